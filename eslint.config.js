@@ -1,11 +1,21 @@
 import { defineConfig, globalIgnores } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
-/** Imports go one way; see docs/architecture.md. */
-const mayNotImport = (files, ...group) => ({
-  files: [files],
-  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns: [{ group, allowTypeImports: true }] }] },
-});
+/** Imports go one way, types included: a folder may import only those before it. See docs/architecture.md. */
+const LAYERS = ['rules', 'sdk', 'core', 'input', 'iam'];
+const TOPS = ['ec2', 'auto-scaling', 'plugin', 'testing'];
+const CLIENTS = { iam: 'iam', ec2: 'ec2', 'auto-scaling': 'auto-scaling' };
+
+function layer(name) {
+  const allowed =
+    name === 'testing' ? ['sdk'] : LAYERS.slice(0, LAYERS.includes(name) ? LAYERS.indexOf(name) : undefined);
+  const folders = [...LAYERS, ...TOPS].filter((other) => other !== name && !allowed.includes(other));
+  const patterns = [{ regex: `^(\\.\\./)+(${folders.join('|')})/` }];
+  // An entry point loads no client that it does not need. The simulator shares only the schema reader.
+  if (name === 'testing') patterns.push({ regex: '/sdk/(?!schema)' });
+  else patterns.push({ regex: `^@aws-sdk/(?!client-${CLIENTS[name]}$)`, allowTypeImports: true });
+  return { files: [`src/${name}/**`], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
+}
 
 export default defineConfig(
   globalIgnores(['dist', 'docs/api', '.cache']),
@@ -20,10 +30,6 @@ export default defineConfig(
       '@typescript-eslint/prefer-promise-reject-errors': 'off',
     },
   },
-  mayNotImport('src/*.ts', './testing/*'),
-  mayNotImport('src/core/**', '@aws-sdk/*', '../*'),
-  mayNotImport('src/iam/**', '@aws-sdk/client-ec2', '../ec2/*', '../auto-scaling/*', '../testing/*'),
-  mayNotImport('src/ec2/**', '@aws-sdk/client-auto-scaling', '../auto-scaling/*', '../testing/*'),
-  mayNotImport('src/auto-scaling/**', '@aws-sdk/client-ec2', '../ec2/*', '../testing/*'),
-  mayNotImport('src/testing/**', '../ec2/*', '../iam/*', '../auto-scaling/*', '../core/*', '!../core/schema.js'),
+  { files: ['src/index.ts'], rules: { 'no-restricted-imports': ['error', { patterns: ['./testing/*'] }] } },
+  ...[...LAYERS, ...TOPS].map(layer),
 );

@@ -23,8 +23,8 @@ const licences = ['p-retry', 'is-network-error'].map(
 );
 buildSync({
   ...commonJs,
-  entryPoints: ['dist/esm/core/loop.js'],
-  outfile: 'dist/cjs/core/loop.js',
+  entryPoints: ['dist/esm/core/poll.js'],
+  outfile: 'dist/cjs/core/poll.js',
   bundle: true,
   footer: { js: licences.join('\n') },
 });

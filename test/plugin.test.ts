@@ -34,7 +34,9 @@ const ways = {
   'runInstances on a client with the plugin': ({ ec2 }, options) => runInstances(plugged(ec2), withProfile(), options),
 };
 
-describe.each(Object.entries(ways))('%s', (_, call) => {
+describe.each(Object.entries(ways))('%s', (way, call) => {
+  // With no token and no way to look for the group, it makes as many tries as the SDK would.
+  const tries = way === 'the plugin on Auto Scaling' ? 3 : 8;
   const missing = refusal('InvalidKeyPair.NotFound', "The key pair 'k' does not exist");
   const forever = Infinity;
   test.each([
@@ -73,7 +75,7 @@ describe.each(Object.entries(ways))('%s', (_, call) => {
       ends: 'DeadlineError',
       requests: 1,
     },
-    { title: 'a cut connection', effect: 'lost-reply', times: forever, ends: 'OutcomeUnknownError', requests: 8 },
+    { title: 'a cut connection', effect: 'lost-reply', times: forever, ends: 'OutcomeUnknownError', requests: tries },
   ])('$title ends in $ends after $requests requests', async ({ effect, times, options, ends, requests }) => {
     const w = await groupWorld();
     if (effect) w.aws.inject({ effect: effect as never, times });

@@ -2,7 +2,7 @@ import { RunInstancesCommand, RunInstancesRequest$ } from '@aws-sdk/client-ec2';
 import { createAutoScalingGroup, createLaunchTemplate, runInstances } from 'aws-settle';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { shapeOf } from '../src/core/schema.js';
+import { shapeOf } from '../src/sdk/schema.js';
 import { group } from './support/groups.js';
 import { failure, outcome, plain, success, useVirtualTime, world } from './support/world.js';
 
@@ -179,6 +179,8 @@ test('valid input is never refused or changed: it reaches the wire as the bare S
   const ruled = fc.record({
     ImageId: fc.constant('ami-12345678'),
     ClientToken: fc.uuid(),
+    MinCount: fc.constant(1),
+    MaxCount: fc.integer({ min: 1 }),
     IamInstanceProfile: fc.oneof(fc.record({ Name: name }), fc.record({ Arn: name.map((one) => `${ARN}/${one}`) })),
     TagSpecifications: fc.tuple(fc.record({ ResourceType: fc.constantFrom('instance', 'volume'), Tags: tagList })),
   });

@@ -1,10 +1,10 @@
 import {
   type AutoScalingGroup,
-  AutoScalingGroup$,
   type CreateAutoScalingGroupCommandInput,
+  CreateAutoScalingGroupType$,
 } from '@aws-sdk/client-auto-scaling';
-import { shapeOf } from '../core/schema.js';
 import { quote } from '../core/text.js';
+import { shapeOf } from '../sdk/schema.js';
 
 export interface Mismatch {
   path: string;
@@ -15,7 +15,29 @@ export interface Mismatch {
 type Fields = Record<string, unknown>;
 
 /** Lists in which order is a priority. */
-const ORDERED = /(TerminationPolicies|Overrides)$/;
+const ORDERED = /(TerminationPolicies|Overrides|TargetCapacityTypes)$/;
+
+/** A described group does not show these. */
+const NOT_DESCRIBED = ['InstanceId', 'LifecycleHookSpecificationList', 'SkipZonalShiftValidation'];
+
+/** The documented defaults, by field name. A described group may leave out a field that has its default. */
+const DEFAULTS: Fields = {
+  CapacityDistributionStrategy: 'balanced-best-effort',
+  CapacityReservationPreference: 'default',
+  DefaultCooldown: 300,
+  DefaultInstanceWarmup: -1,
+  DeletionProtection: 'none',
+  DesiredCapacityType: 'units',
+  HealthCheckType: 'EC2',
+  MaxHealthyPercentage: -1,
+  MinHealthyPercentage: -1,
+  OnDemandAllocationStrategy: 'prioritized',
+  OnDemandPercentageAboveBaseCapacity: 100,
+  SpotAllocationStrategy: 'lowest-price',
+  SpotInstancePools: 2,
+  TerminateHookAbandon: 'terminate',
+  TerminationPolicies: ['Default'],
+};
 
 /** Writes the spellings that mean the same in one way. */
 function canonical(path: string, value: unknown): unknown {
@@ -27,7 +49,7 @@ function canonical(path: string, value: unknown): unknown {
 
 /** Only what the request set counts. A group reports what is off, zero or empty by leaving it out. */
 function mismatches(path: string, asked: unknown, found: unknown): Mismatch[] {
-  const [expected, actual] = [canonical(path, asked), canonical(path, found)];
+  const [expected, actual] = [canonical(path, asked), canonical(path, found ?? DEFAULTS[path.split('.').at(-1) ?? ''])];
   if (Array.isArray(expected)) {
     const items: unknown[] = Array.isArray(actual) ? actual : [];
     const isThere = (item: unknown, i: number): boolean =>
@@ -48,10 +70,12 @@ export function groupMismatches(
   { Tags = [], ...settings }: CreateAutoScalingGroupCommandInput,
   group: AutoScalingGroup,
 ): Mismatch[] {
-  const shape = shapeOf(AutoScalingGroup$);
+  // A field that the SDK does not know was never sent. If its schema cannot be read, every field counts.
+  const shape = shapeOf(CreateAutoScalingGroupType$);
+  const known = shape.kind === 'object' && shape.members.has('MinSize') ? shape.members : undefined;
   return [
     ...Object.entries(settings).flatMap(([key, value]) =>
-      shape.kind === 'object' && shape.members.has(key)
+      (known?.has(key) ?? true) && !NOT_DESCRIBED.includes(key)
         ? mismatches(key, value, group[key as keyof AutoScalingGroup])
         : [],
     ),

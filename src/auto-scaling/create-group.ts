@@ -1,29 +1,33 @@
 import {
   type AutoScalingClient,
+  type AutoScalingGroup,
   CreateAutoScalingGroupCommand,
   type CreateAutoScalingGroupCommandInput,
   type CreateAutoScalingGroupCommandOutput,
   CreateAutoScalingGroupType$,
 } from '@aws-sdk/client-auto-scaling';
-import { type Call, withCall } from '../core/call.js';
-import { read } from '../core/classify.js';
+import { type Call, checkClient, withCall } from '../core/call.js';
+import { create, type Recovery } from '../core/create.js';
 import { InvalidInputError } from '../core/errors.js';
-import { checkInput } from '../core/input.js';
 import type { SettleOptions } from '../core/options.js';
-import { failureOf } from '../core/outcome.js';
-import { NotYet } from '../core/retry.js';
-import { send } from '../core/send.js';
+import { sendPaced } from '../core/retry.js';
 import { quote } from '../core/text.js';
-import { retryCreate } from '../iam/retry-create.js';
+import { diagnoseProfile } from '../iam/diagnosis.js';
+import { readInput } from '../input/read-input.js';
+import { awsTime, knowsAwsTime } from '../sdk/client.js';
+import { answered, type Failure } from '../sdk/outcome.js';
 import { groupMismatches, type Mismatch } from './compare.js';
 import { describeGroup, isBeingDeleted } from './describe.js';
 import { groupIssues } from './validate.js';
+
+type Output = CreateAutoScalingGroupCommandOutput;
 
 const operation = 'CreateAutoScalingGroup';
 
 function mismatchError(call: Call, alreadyExists: Error, mismatches: Mismatch[]): Error {
   if (call.options.ifExists !== 'adopt') {
-    alreadyExists.message += ` (It differs from this request in ${mismatches.map(({ path }) => path).join(', ')}.)`;
+    const paths = mismatches.map(({ path }) => path).join(', ');
+    if (paths) alreadyExists.message += ` (It differs from this request in ${paths}.)`;
     return alreadyExists;
   }
   const issues = mismatches.map(({ path, expected, actual }) => ({
@@ -32,6 +36,13 @@ function mismatchError(call: Call, alreadyExists: Error, mismatches: Mismatch[])
     fix: 'Update that group, or use another name.',
   }));
   return new InvalidInputError(issues, alreadyExists);
+}
+
+function isOlderThanCall(call: Call, client: AutoScalingClient, { CreatedTime }: AutoScalingGroup): boolean {
+  const createdAt = Number(CreatedTime);
+  // A time without milliseconds may have been rounded down.
+  const latest = createdAt % 1000 === 0 ? createdAt + 999 : createdAt;
+  return latest < awsTime(client) - call.elapsedMs();
 }
 
 /**
@@ -46,36 +57,40 @@ export function createAutoScalingGroup(
   input: CreateAutoScalingGroupCommandInput,
   options: SettleOptions = {},
 ): Promise<CreateAutoScalingGroupCommandOutput> {
-  return withCall(options, async (call) => {
-    const request = checkInput(call, CreateAutoScalingGroupType$, input, (copy) =>
-      groupIssues(copy, options.allowPlaceholders),
-    );
+  return withCall('create', options, async (call) => {
+    const { allowPlaceholders, ifExists } = call.options;
+    checkClient(call, autoScaling, 'Auto Scaling');
+    const request = readInput(call, CreateAutoScalingGroupType$, input)((copy) => groupIssues(copy, allowPlaceholders));
     const groupName = request.AutoScalingGroupName ?? '';
     let type: 'group-created' | 'group-adopted' = 'group-created';
 
-    const attempt = async (): Promise<CreateAutoScalingGroupCommandOutput> => {
-      try {
-        return await send(call, autoScaling, new CreateAutoScalingGroupCommand(request), { creates: true });
-      } catch (error) {
-        // The call has no token, so after a lost reply the group that "already exists" may be our own.
-        if (read(error).reason !== 'group-exists' || !(call.uncertain || options.ifExists === 'adopt')) throw error;
-        const group = await describeGroup(call, autoScaling, groupName);
-        if (!group || isBeingDeleted(group)) throw new NotYet('', { cause: error });
-        const mismatches = groupMismatches(request, group);
-        if (!call.uncertain) type = 'group-adopted';
-        if (mismatches.length === 0) return { $metadata: {} };
-        // The name is another group's, so no request of ours was carried out.
-        call.uncertain = false;
-        throw mismatchError(call, error as Error, mismatches);
-      }
+    // The call has no token, so after a lost reply the group that "already exists" may be our own.
+    const recover = async (failure: Failure, mayExist: boolean): Promise<Recovery<Output>> => {
+      if (failure.reason !== 'group-exists' || !(mayExist || ifExists === 'adopt')) return failure;
+      const group = await describeGroup(call, autoScaling, groupName);
+      if (!group || isBeingDeleted(group)) return { ...failure, reason: 'propagation' };
+
+      const mismatches = groupMismatches(request, group);
+      const older = isOlderThanCall(call, autoScaling, group);
+      // Our own group may have scaled since. By this machine's clock alone, a match outweighs an early date.
+      const looksOurs = mismatches.every(({ path }) => path === 'DesiredCapacity');
+      const isOthers = !mayExist || (older && (knowsAwsTime(autoScaling) || !looksOurs));
+      const error = (): Error => mismatchError(call, failure.error as Error, mismatches);
+      if (!isOthers) return looksOurs ? answered({ $metadata: {} }) : { ...failure, error: error() };
+      if (ifExists !== 'adopt' || mismatches.length > 0) return { type: 'disproved', error: error() };
+      type = 'group-adopted';
+      return answered({ $metadata: {} });
     };
 
-    try {
-      const output = await retryCreate(call, operation, request, attempt);
-      call.emit({ type, groupName }, `${type === 'group-created' ? 'Created' : 'Adopted'} group ${quote(groupName)}.`);
-      return output;
-    } catch (error) {
-      throw failureOf(call, { operation, groupName }, error);
-    }
+    const output = await create(call, {
+      operation,
+      groupName,
+      repeatable: false,
+      diagnosis: diagnoseProfile(call, operation, request),
+      send: () => sendPaced(call, autoScaling, operation, new CreateAutoScalingGroupCommand(request)),
+      recover,
+    });
+    call.emit({ type, groupName }, `${type === 'group-created' ? 'Created' : 'Adopted'} group ${quote(groupName)}.`);
+    return output;
   });
 }

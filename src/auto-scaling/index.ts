@@ -1,4 +1,4 @@
-export { type Classification, classifyError } from '../core/classify.js';
+export { type Classification, classifyError } from '../rules/classify.js';
 export {
   DeadlineError,
   GroupCapacityError,
@@ -12,5 +12,5 @@ export {
 export type { SettleEvent } from '../core/events.js';
 export type { SettleOptions } from '../core/options.js';
 export { waitForInstanceProfile } from '../iam/wait-for-profile.js';
-export { waitForGroupCapacity } from './capacity.js';
+export { waitForGroupCapacity } from './wait-for-capacity.js';
 export { createAutoScalingGroup } from './create-group.js';

@@ -1,7 +1,7 @@
 import type { CreateAutoScalingGroupCommandInput } from '@aws-sdk/client-auto-scaling';
 import type { InputIssue } from '../core/errors.js';
-import { itemsOf } from '../core/input.js';
-import { tagIssues } from '../core/tags.js';
+import { itemsOf } from '../input/read-input.js';
+import { tagIssues } from '../input/tags.js';
 
 const SOURCES = ['LaunchTemplate', 'MixedInstancesPolicy', 'LaunchConfigurationName', 'InstanceId'] as const;
 const SIZES = ['MinSize', 'DesiredCapacity', 'MaxSize'] as const;

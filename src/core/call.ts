@@ -1,80 +1,140 @@
-import { messageOf } from './classify.js';
-import { DeadlineError, refuse } from './errors.js';
+import { type Client, serviceOf } from '../sdk/client.js';
+import { now } from './clock.js';
+import { DeadlineError, type InputIssue, InvalidInputError } from './errors.js';
 import type { EventDetail } from './events.js';
-import { checkOptions, type SettleOptions } from './options.js';
-import { seconds, sentence } from './text.js';
+import { copyOptions, optionIssues, type SettleOptions } from './options.js';
+import { quote, relay, seconds } from './text.js';
 
-/** What the steps of one public call share. */
-export interface Call {
-  readonly options: SettleOptions;
-  readonly propagationTimeoutMs: number;
-  readonly notFoundGraceMs: number;
-  /** Aborts at the deadline, with a `TimeUp`, or with the caller's signal. */
-  readonly signal: AbortSignal;
-  emit(event: EventDetail, message: string): void;
-  /** What to report if time runs out now. */
-  waitingFor: string;
-  /** The error being retried, if any. */
-  retrying?: unknown;
-  /** Set for good once a create request may have been carried out without our hearing of it. */
-  uncertain: boolean;
-  /** Time spent waiting for a turn to send. */
-  queuedMs: number;
-}
-
-/** Time ran out. Unless a step on the way up knows that something may exist, this becomes a `DeadlineError`. */
+/** The reason with which a call's signal aborts at the deadline. */
 export class TimeUp extends Error {
   override readonly name = 'TimeoutError';
-  readonly waitingFor: string;
 
-  constructor({ waitingFor, retrying }: Call, afterMs: number) {
-    const last = retrying ? ` Last error: ${sentence(messageOf(retrying))}` : '';
-    super(`Time ran out after ${seconds(afterMs)}, waiting for ${waitingFor}.${last}`, { cause: retrying });
-    this.waitingFor = waitingFor;
+  constructor(
+    message: string,
+    readonly waitingFor: string,
+    cause: unknown,
+  ) {
+    super(message, { cause });
+  }
+
+  /** `ending` says what was created. A call that only reads has nothing to say about that. */
+  toDeadlineError(ending?: string): DeadlineError {
+    return new DeadlineError(ending ? `${this.message} ${ending}` : this.message, this.waitingFor, this.cause);
   }
 }
 
 /** Beyond this, setTimeout fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-function timeAllowed({ timeoutMs = Infinity, lambdaContext }: SettleOptions): number {
-  const left = lambdaContext ? lambdaContext.getRemainingTimeInMillis() : Infinity;
-  if (typeof left !== 'number' || Number.isNaN(left)) {
-    const problem = 'getRemainingTimeInMillis() did not return a number.';
-    refuse([{ path: 'options.lambdaContext', problem, fix: "Give the handler's context argument." }]);
+/** One public call: its options, its deadline and its events. */
+export class Call {
+  readonly options: SettleOptions;
+  readonly propagationTimeoutMs: number;
+  readonly notFoundGraceMs: number;
+  /** Aborts at the deadline, with a `TimeUp`, or with the caller's signal. */
+  readonly signal: AbortSignal;
+  readonly #startedAt = now();
+  readonly #deadline = new AbortController();
+  readonly #deferred: (() => void)[] = [];
+  readonly #creates: boolean;
+  #waitingFor = 'the call to start';
+  #detail: (() => string | undefined) | undefined;
+  #lastError: unknown;
+
+  constructor(options: SettleOptions, creates: boolean) {
+    this.#creates = creates;
+    this.refuse(optionIssues(options));
+    this.options = copyOptions(options);
+    const { propagationTimeoutMs = 180_000, notFoundGraceMs = 15_000, timeoutMs = Infinity } = this.options;
+    const { signal, lambdaContext } = this.options;
+    this.propagationTimeoutMs = propagationTimeoutMs;
+    this.notFoundGraceMs = notFoundGraceMs;
+    this.signal = signal ? AbortSignal.any([signal, this.#deadline.signal]) : this.#deadline.signal;
+
+    const left = lambdaContext ? lambdaContext.getRemainingTimeInMillis() : Infinity;
+    if (typeof left !== 'number' || Number.isNaN(left)) {
+      const problem = 'getRemainingTimeInMillis() did not return a number.';
+      this.refuse([{ path: 'options.lambdaContext', problem, fix: "Give the handler's context argument." }]);
+    }
+    this.#expireIn(Math.min(timeoutMs, left - Math.min(2000, Math.max(250, left / 4))));
   }
-  return Math.max(0, Math.min(timeoutMs, left - Math.min(2000, Math.max(250, left / 4))));
+
+  #expireIn(ms: number): void {
+    const expire = (): void => this.#deadline.abort(this.timeUp());
+    if (ms <= 0) expire();
+    else if (ms <= LONGEST_TIMER_MS) {
+      const timer = setTimeout(expire, ms);
+      this.defer(() => clearTimeout(timer));
+    }
+  }
+
+  /** A wait for instances gets ten minutes from now, unless the caller gave `timeoutMs`. */
+  limitWait(): void {
+    if (this.options.timeoutMs === undefined) this.#expireIn(600_000);
+  }
+
+  elapsedMs(): number {
+    return now() - this.#startedAt;
+  }
+
+  emit(event: EventDetail, message: string): void {
+    const notify = async (): Promise<unknown> =>
+      await this.options.onEvent?.({ ...structuredClone(event), message, elapsedMs: this.elapsedMs() });
+    notify().catch(() => {});
+  }
+
+  /** Says what to report if time runs out. `detail` is asked at that moment. */
+  waitFor(what: string, detail?: () => string | undefined): void {
+    [this.#waitingFor, this.#detail] = [what, detail];
+  }
+
+  /** Notes the error that is being retried, or that none is. */
+  retrying(error: unknown): void {
+    this.#lastError = error;
+  }
+
+  timeUp(): TimeUp {
+    const parts = [
+      `Time ran out after ${seconds(this.elapsedMs())}, waiting for ${this.#waitingFor}.`,
+      this.#lastError ? `Last error: ${relay(this.#lastError)}` : '',
+      this.#detail?.(),
+    ];
+    return new TimeUp(parts.filter(Boolean).join(' '), this.#waitingFor, this.#lastError);
+  }
+
+  refuse(issues: InputIssue[], cause?: unknown): void {
+    if (issues.length > 0) throw new InvalidInputError(issues, cause, this.#creates);
+  }
+
+  /** Runs `cleanUp` when the call ends. */
+  defer(cleanUp: () => void): void {
+    this.#deferred.push(cleanUp);
+  }
+
+  async run<T>(work: (call: Call) => Promise<T>): Promise<T> {
+    try {
+      return await work(this);
+    } catch (error) {
+      throw error instanceof TimeUp ? error.toDeadlineError() : error;
+    } finally {
+      for (const cleanUp of this.#deferred) cleanUp();
+    }
+  }
 }
 
-/** Runs `work` under the one deadline that the options set. */
-export async function withCall<T>(options: SettleOptions, work: (call: Call) => Promise<T>): Promise<T> {
-  checkOptions(options);
-  const startedAt = Date.now();
-  const allowedMs = timeAllowed(options);
-  const deadline = new AbortController();
-  const notify = async (event: EventDetail, message: string): Promise<void> => {
-    await options.onEvent?.({ ...structuredClone(event), message, elapsedMs: Date.now() - startedAt });
-  };
-  const call: Call = {
-    options,
-    propagationTimeoutMs: options.propagationTimeoutMs ?? 180_000,
-    notFoundGraceMs: options.notFoundGraceMs ?? 15_000,
-    signal: options.signal ? AbortSignal.any([options.signal, deadline.signal]) : deadline.signal,
-    emit: (event, message) => void notify(event, message).catch(() => {}),
-    waitingFor: 'the call to start',
-    uncertain: false,
-    queuedMs: 0,
-  };
+/** Runs `work` under the one deadline that the options set. It starts at once, so that it can copy its input in time. */
+export async function withCall<T>(
+  purpose: 'create' | 'read',
+  options: SettleOptions,
+  work: (call: Call) => Promise<T>,
+): Promise<T> {
+  return new Call(options, purpose === 'create').run(work);
+}
 
-  const expire = (): void => deadline.abort(new TimeUp(call, allowedMs));
-  if (allowedMs === 0) expire();
-  const timer = allowedMs <= LONGEST_TIMER_MS ? setTimeout(expire, allowedMs) : undefined;
-  try {
-    return await work(call);
-  } catch (error) {
-    if (!(error instanceof TimeUp)) throw error;
-    throw new DeadlineError(`${error.message} Nothing was created.`, error.waitingFor, error.cause);
-  } finally {
-    clearTimeout(timer);
-  }
+/** Refuses what is no client, or is another service's. */
+export function checkClient(call: Call, client: Client, service: 'EC2' | 'Auto Scaling' | 'IAM'): void {
+  const actual = typeof client?.send === 'function' ? (serviceOf(client) ?? service) : undefined;
+  if (actual === service) return;
+  const problem = actual ? `This is a client for ${quote(actual)}.` : 'This is not an SDK v3 client.';
+  call.refuse([{ path: 'client', problem, fix: `Give an ${service.replace(' ', '')}Client as the first argument.` }]);
 }

@@ -1,6 +1,7 @@
 import type { Activity, AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
-import type { RunInstancesCommandOutput } from '@aws-sdk/client-ec2';
-import type { PendingTags } from '../ec2/pending.js';
+import type { CreateFleetCommandOutput, Instance, RunInstancesCommandOutput } from '@aws-sdk/client-ec2';
+import type { PendingTags } from './pending.js';
+import { capped } from './text.js';
 
 const BRAND = Symbol.for('aws-settle.error');
 
@@ -31,11 +32,14 @@ export class InvalidInputError extends SettleError {
 
   /** @hidden */
   constructor(
+    /** Every problem. The message lists the first 20. */
     readonly issues: InputIssue[],
     cause?: unknown,
+    creates = true,
   ) {
-    const lines = issues.map(({ path, problem, fix }) => `\n- ${path}: ${problem} ${fix}`);
-    super(`Invalid input; nothing was created.${lines.join('')}`, cause);
+    const lines = issues.slice(0, 20).map(({ path, problem, fix }) => capped(`\n- ${path}: ${problem} ${fix}`, 1000));
+    const rest = issues.length > 20 ? `\n${issues.length - 20} more are in error.issues.` : '';
+    super(`Invalid input${creates ? '; nothing was created' : ''}.${lines.join('')}${rest}`, cause);
   }
 }
 
@@ -57,7 +61,7 @@ export class InstanceProfileError extends SettleError {
   }
 }
 
-/** Time ran out before anything was created. */
+/** Time ran out, and this call has created nothing. */
 export class DeadlineError extends SettleError {
   override readonly name = 'DeadlineError';
   readonly created = 'no';
@@ -122,9 +126,47 @@ export class GroupCapacityError extends SettleError {
     readonly group: AutoScalingGroup,
     /** The failed scaling activities that nothing has superseded, newest first. */
     readonly activities: Activity[],
+    readonly reason: 'cannot-launch' | 'being-deleted' | 'timeout',
     cause?: unknown,
   ) {
     super(message, cause);
+  }
+}
+
+/** The instances were launched, and have not reached the state that was waited for. */
+export class InstanceStateError extends SettleError {
+  override readonly name = 'InstanceStateError';
+  readonly created = 'yes';
+
+  /** @hidden */
+  constructor(
+    message: string,
+    /** `'timeout'` is any wait that ended early. Where an abort or a denial ended it, that is the `cause`. */
+    readonly reason: 'died' | 'timeout' | 'no-profile',
+    /** All the instances of the call, the healthy ones too. */
+    readonly instanceIds: string[],
+    /** Those that have shown, as last described. */
+    readonly instances: Instance[],
+    cause?: unknown,
+  ) {
+    super(message, cause);
+  }
+}
+
+/** An instant fleet is empty, or short of its capacity. */
+export class FleetError extends SettleError {
+  override readonly name = 'FleetError';
+  readonly created: 'no' | 'yes';
+
+  /** @hidden */
+  constructor(
+    message: string,
+    /** AWS's response, with its `Errors`. */
+    readonly output: CreateFleetCommandOutput,
+    readonly instanceIds: string[],
+  ) {
+    super(message);
+    this.created = instanceIds.length > 0 ? 'yes' : 'no';
   }
 }
 
@@ -132,10 +174,13 @@ export class GroupCapacityError extends SettleError {
 export function isSettleError(
   error: unknown,
 ): error is
-  InvalidInputError | InstanceProfileError | DeadlineError | OutcomeUnknownError | TaggingError | GroupCapacityError {
+  | InvalidInputError
+  | InstanceProfileError
+  | DeadlineError
+  | OutcomeUnknownError
+  | TaggingError
+  | GroupCapacityError
+  | InstanceStateError
+  | FleetError {
   return typeof error === 'object' && error !== null && BRAND in error;
-}
-
-export function refuse(issues: InputIssue[]): void {
-  if (issues.length > 0) throw new InvalidInputError(issues);
 }

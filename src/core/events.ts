@@ -16,6 +16,12 @@ export type EventDetail =
   | { type: 'tagged'; resourceType: string; resourceIds: string[] }
   | { type: 'group-created' | 'group-adopted'; groupName: string }
   | { type: 'capacity'; groupName: string; inService: number; desired: number }
+  /** A group's launch failed for a reason that may pass, such as a shortage. The message has AWS's words. */
+  | { type: 'scaling-delayed'; groupName: string }
+  /** EC2 launched the instance without its profile, so the profile was associated afterwards. */
+  | { type: 'profile-associated'; instanceId: string; profile: string }
+  /** The input has an `IamInstanceProfile` with neither a name nor an ARN, which means no profile. */
+  | { type: 'empty-profile'; path: string }
   /** The input has a field that looks like a newer SDK's. The installed SDK will not send it. */
   | { type: 'unknown-field'; path: string };
 

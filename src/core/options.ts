@@ -1,9 +1,13 @@
 import type { IAMClient } from '@aws-sdk/client-iam';
-import { type InputIssue, refuse } from './errors.js';
+import { type Client, serviceOf } from '../sdk/client.js';
+import type { InputIssue } from './errors.js';
 import type { SettleEvent } from './events.js';
 import { quote } from './text.js';
 
-/** The options of every function. One object can serve all: a function ignores the options that are not for it. */
+/**
+ * The options of every function. A function ignores those that are not for it, so one object can serve all, unless it
+ * holds an `idempotencyKey`: each launch needs a key of its own.
+ */
 export interface SettleOptions {
   /**
    * After a profile refusal the call also watches IAM, and so tells a delay from a mistake.
@@ -11,7 +15,8 @@ export interface SettleOptions {
    */
   iam?: IAMClient | undefined;
   /**
-   * How long a propagation error is retried, from the first one. Time spent queued or throttled does not count.
+   * How long a propagation error is retried, from the first one. Time spent throttled does not count, nor does time in
+   * the client's queue until the sixth refusal.
    * @defaultValue `180_000`
    */
   propagationTimeoutMs?: number | undefined;
@@ -22,7 +27,7 @@ export interface SettleOptions {
   notFoundGraceMs?: number | undefined;
   /**
    * One limit for the whole call, requests in flight included.
-   * @defaultValue none, but `600_000` for `waitForGroupCapacity`
+   * @defaultValue none, but a wait for instances or for a group's capacity gets `600_000`
    */
   timeoutMs?: number | undefined;
   /**
@@ -36,7 +41,7 @@ export interface SettleOptions {
    */
   lambdaContext?: { getRemainingTimeInMillis(): number } | undefined;
   /**
-   * For `runInstances` and `createLaunchTemplate`: the same key gives the same result, across processes.
+   * For `runInstances`, `createFleet` and `createLaunchTemplate`: the same key gives the same result, across processes.
    * `input.ClientToken` wins over it.
    * @defaultValue none: every call creates anew
    */
@@ -47,6 +52,11 @@ export interface SettleOptions {
    * @defaultValue `'auto'`
    */
   tagging?: 'auto' | 'at-launch' | 'after-launch' | undefined;
+  /**
+   * For `runInstances` and an instant `createFleet`: `'running'` also waits until the instances run, with their profile.
+   * @defaultValue `'launched'`: the call resolves while they are `pending`
+   */
+  until?: 'launched' | 'running' | undefined;
   /**
    * For `createAutoScalingGroup`: `'adopt'` accepts an existing group whose settings match the input.
    * @defaultValue `'throw'`
@@ -74,7 +84,10 @@ const withMethod = (name: string, wanted: string): Check => [
 ];
 
 const CHECKS: Record<keyof SettleOptions, Check> = {
-  iam: withMethod('send', 'an IAMClient'),
+  iam: [
+    (value) => typeof (value as Client | null)?.send === 'function' && (serviceOf(value as Client) ?? 'IAM') === 'IAM',
+    'an IAMClient',
+  ],
   propagationTimeoutMs: duration,
   notFoundGraceMs: duration,
   timeoutMs: duration,
@@ -82,26 +95,31 @@ const CHECKS: Record<keyof SettleOptions, Check> = {
   lambdaContext: withMethod('getRemainingTimeInMillis', "the handler's context argument"),
   idempotencyKey: [(value) => typeof value === 'string' && value !== '', 'a string that is not empty'],
   tagging: oneOf('auto', 'at-launch', 'after-launch'),
+  until: oneOf('launched', 'running'),
   ifExists: oneOf('throw', 'adopt'),
   allowPlaceholders: oneOf(true, false),
   onEvent: [(value) => typeof value === 'function', 'a function'],
 };
 
-/** Refuses nonsense, and unknown names too: a misspelt `idempotencyKey` would launch twice. */
-export function checkOptions(options: SettleOptions, notTaken: (keyof SettleOptions)[] = []): void {
+const NAMES = Object.keys(CHECKS) as (keyof SettleOptions)[];
+
+/** A copy, since the caller may edit the object for its next call while this one waits. */
+export const copyOptions = (options: SettleOptions): SettleOptions =>
+  Object.fromEntries(NAMES.map((name) => [name, options[name]]));
+
+/** Finds nonsense, and unknown names too: a misspelt `idempotencyKey` would launch twice. */
+export function optionIssues(options: SettleOptions, notTaken: string[] = []): InputIssue[] {
   if (typeof options !== 'object' || options === null) {
-    refuse([{ path: 'options', problem: 'This is not an object.', fix: 'Give an object, or leave it out.' }]);
+    return [{ path: 'options', problem: 'This is not an object.', fix: 'Give an object, or leave it out.' }];
   }
-  const names = (Object.keys(CHECKS) as (keyof SettleOptions)[]).filter((name) => !notTaken.includes(name));
-  refuse(
-    Object.entries(options).flatMap(([key, value]: [string, unknown]): InputIssue[] => {
-      if (value === undefined) return [];
-      const path = `options.${key}`;
-      const name = names.find((known) => known === key);
-      if (!name) return [{ path, problem: 'There is no such option here.', fix: `There are: ${names.join(', ')}.` }];
-      const [accepts, wanted] = CHECKS[name];
-      const shown = typeof value === 'number' ? value : typeof value === 'string' ? quote(value) : 'This value';
-      return accepts(value) ? [] : [{ path, problem: `${shown} is not valid.`, fix: `Give ${wanted}.` }];
-    }),
-  );
+  const names = NAMES.filter((name) => !notTaken.includes(name));
+  return Object.entries(options).flatMap(([key, value]: [string, unknown]): InputIssue[] => {
+    if (value === undefined) return [];
+    const path = `options.${key}`;
+    const name = names.find((known) => known === key);
+    if (!name) return [{ path, problem: 'There is no such option here.', fix: `There are: ${names.join(', ')}.` }];
+    const [accepts, wanted] = CHECKS[name];
+    const shown = typeof value === 'number' ? value : typeof value === 'string' ? quote(value) : 'This value';
+    return accepts(value) ? [] : [{ path, problem: `${shown} is not valid.`, fix: `Give ${wanted}.` }];
+  });
 }

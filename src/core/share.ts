@@ -1,13 +1,33 @@
-/** State that the calls on one client share under a key. It is made for the first, and dropped when the last leaves. */
-export class Shared<State> {
-  readonly #clients = new WeakMap<object, Map<string, { state: State; users: number }>>();
+import type { Call } from './call.js';
 
-  join(client: object, key: string, open: () => State): { state: State; leave: () => boolean } {
-    const entries = this.#clients.get(client) ?? new Map<string, { state: State; users: number }>();
-    const entry = entries.get(key) ?? { state: open(), users: 0 };
-    this.#clients.set(client, entries.set(key, entry));
-    entry.users++;
-    // `leave` says whether this was the last user.
-    return { state: entry.state, leave: () => --entry.users === 0 && entries.delete(key) };
+export interface Share<State> {
+  state: State;
+  /** The calls that use the state now. */
+  calls: Set<Call>;
+}
+
+/** State that the calls on one client share under a key. It is made for the first, and dropped when the last has ended. */
+export class Shared<State> {
+  readonly #clients = new WeakMap<object, Map<string, Share<State>>>();
+
+  /** A call may join any number of times. */
+  join(call: Call, client: object, key: string, open: (calls: Set<Call>) => State): Share<State> {
+    const shares = this.#clients.get(client) ?? new Map<string, Share<State>>();
+    let share = shares.get(key);
+    if (!share) {
+      const calls = new Set<Call>();
+      share = { calls, state: open(calls) };
+      this.#clients.set(client, shares.set(key, share));
+    }
+    if (!share.calls.has(call)) call.defer(() => this.leave(call, client, key));
+    share.calls.add(call);
+    return share;
+  }
+
+  /** Leaves before the call ends. It says whether this was the last call. */
+  leave(call: Call, client: object, key: string): boolean {
+    const shares = this.#clients.get(client);
+    const calls = shares?.get(key)?.calls;
+    return Boolean(calls?.delete(call) && calls.size === 0 && shares?.delete(key));
   }
 }

@@ -1,5 +1,10 @@
+import { messageOf } from '../rules/classify.js';
+
+export const capped = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length)}...` : text;
+
 /** Quotes users' text, so that a line break or a quote in it cannot pass for part of a message. */
-export const quote = (text: unknown): string => JSON.stringify(text) ?? 'nothing';
+export const quote = (text: unknown): string => capped(JSON.stringify(text) ?? 'nothing', 300);
 
 export const seconds = (ms: number): string => `${ms < 10_000 ? Math.round(ms / 100) / 10 : Math.round(ms / 1000)} s`;
 
@@ -7,5 +12,8 @@ export const seconds = (ms: number): string => `${ms < 10_000 ? Math.round(ms / 
 export const some = (ids: string[]): string =>
   ids.slice(0, 5).join(', ') + (ids.length > 5 ? ` and ${ids.length - 5} more` : '');
 
-/** Makes someone else's message into one line that ends like a sentence. */
-export const sentence = (text: string): string => text.replace(/\s+/g, ' ').trim().replace(/\.?$/, '.');
+/** Someone else's error or text as a sentence. Only its first line: a signature error goes on to quote the session token. */
+export function relay(error: unknown): string {
+  const [line = ''] = (messageOf(error).trim() || 'No reason was given').split(/[\r\n]/, 1);
+  return capped(line.replace(/\s+/g, ' ').trim(), 500).replace(/\.?$/, '.');
+}

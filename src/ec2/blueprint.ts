@@ -7,12 +7,11 @@ import type {
   InstanceNetworkInterfaceSpecification,
   RunInstancesCommandInput,
 } from '@aws-sdk/client-ec2';
+import { groupBy } from '../core/group-by.js';
+import { isPending } from './instance.js';
 
-/** The fields that a request and a launch template have in common, as far as we read them. */
-export type Launch = Pick<
-  RunInstancesCommandInput,
-  'ImageId' | 'InstanceType' | 'IamInstanceProfile' | 'BlockDeviceMappings' | 'NetworkInterfaces' | 'TagSpecifications'
->;
+/** A request, or the data of a launch template. */
+export type Launch = Partial<RunInstancesCommandInput>;
 
 /** All that decides what a launch creates. */
 export interface Blueprint {
@@ -43,15 +42,20 @@ export function overTemplate(request: Launch, template: Launch = {}): Launch {
   const specifications = [...(template.TagSpecifications ?? []), ...(request.TagSpecifications ?? [])];
   const profile = request.IamInstanceProfile;
   return {
-    ImageId: request.ImageId ?? template.ImageId,
-    InstanceType: request.InstanceType ?? template.InstanceType,
+    ...template,
+    ...request,
     IamInstanceProfile: profile?.Name || profile?.Arn ? profile : template.IamInstanceProfile,
     BlockDeviceMappings: mergeDevices(template.BlockDeviceMappings, request.BlockDeviceMappings),
     NetworkInterfaces: lastBy(slotOf, template.NetworkInterfaces, request.NetworkInterfaces),
-    TagSpecifications: [...new Set(specifications.map(({ ResourceType }) => ResourceType))].map((ResourceType) => {
-      const lists = specifications.filter((one) => one.ResourceType === ResourceType).map(({ Tags }) => Tags);
-      return { ResourceType, Tags: lastBy(({ Key }) => Key, ...lists) };
-    }),
+    TagSpecifications: [...groupBy(specifications, ({ ResourceType }) => ResourceType)].map(
+      ([ResourceType, ofType]) => ({
+        ResourceType,
+        Tags: lastBy(
+          ({ Key }) => Key,
+          ofType.flatMap(({ Tags }) => Tags ?? []),
+        ),
+      }),
+    ),
   };
 }
 
@@ -68,15 +72,6 @@ export const attachedAt = (
   name: string | undefined,
 ): InstanceBlockDeviceMapping | undefined =>
   BlockDeviceMappings?.find(({ DeviceName, Ebs }) => Ebs?.VolumeId && deviceKey(DeviceName) === deviceKey(name));
-
-export const idsOf = (instances: Instance[] = []): string[] => instances.flatMap(({ InstanceId }) => InstanceId ?? []);
-
-export const isPending = ({ State }: Instance): boolean => (State?.Name ?? 'pending') === 'pending';
-export const isDead = ({ State }: Instance): boolean => State?.Name === 'shutting-down' || State?.Name === 'terminated';
-
-/** By this age, all that a launch made has shown. */
-export const SETTLED_AGE_MS = 180_000;
-export const ageOf = ({ LaunchTime }: Instance): number => (LaunchTime ? Date.now() - LaunchTime.getTime() : 0);
 
 /** Volumes show late, and not together. Without the whole list, only the end of `pending` says that all have. */
 export function showsAllVolumes(instance: Instance, blueprint: Blueprint): boolean {

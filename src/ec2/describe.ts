@@ -1,88 +1,64 @@
 import {
-  DescribeImagesCommand,
   DescribeInstancesCommand,
-  DescribeLaunchTemplateVersionsCommand,
   type EC2Client,
-  type Image,
+  type Filter,
   type Instance,
-  type LaunchTemplateSpecification,
+  type Reservation,
 } from '@aws-sdk/client-ec2';
+import { allPages, batch, type Found, type Lookup, type Send } from '../core/batch.js';
 import type { Call } from '../core/call.js';
-import { request } from '../core/retry.js';
-import { type Blueprint, type Launch, overTemplate } from './blueprint.js';
+import { notFoundUpTo } from '../core/retry.js';
 
-/** CreateTags takes 1,000 ids, and AWS advises fewer. */
-const BATCH = 200;
+/** A call takes at most this many filter values. */
+const MOST_IDS = 200;
 
-/** No ids give no batch. That matters: a Describe call with an empty list describes the whole account. */
-export const batches = (ids: string[]): string[][] =>
-  Array.from({ length: Math.ceil(ids.length / BATCH) }, (_, i) => ids.slice(i * BATCH, (i + 1) * BATCH));
-
-export async function describeInstances(
-  call: Call,
-  ec2: EC2Client,
-  ids: string[],
-  notFoundMs: number,
-): Promise<Instance[]> {
-  const found: Instance[] = [];
-  for (const InstanceIds of batches(ids)) {
-    const output = await request(
-      call,
-      ec2,
-      'DescribeInstances',
-      DescribeInstancesCommand,
-      { InstanceIds },
-      { notFoundMs },
-    );
-    const instances = (output.Reservations ?? []).flatMap(({ Instances }) => Instances ?? []);
-    found.push(...instances.filter(({ InstanceId = '' }) => InstanceIds.includes(InstanceId)));
-  }
-  return found;
-}
-
-/** The image of an instance has been launched from, so if it is not found that is no delay. */
-async function describeImage(call: Call, ec2: EC2Client, id: string | undefined): Promise<Image | undefined> {
-  if (!id) return undefined;
-  const { Images } = await request(
-    call,
-    ec2,
-    'DescribeImages',
-    DescribeImagesCommand,
-    { ImageIds: [id] },
-    { notFoundMs: 0 },
-  );
-  return Images?.find(({ ImageId, BlockDeviceMappings }) => ImageId === id && BlockDeviceMappings?.length);
-}
-
-async function describeTemplateData(
-  call: Call,
-  ec2: EC2Client,
-  { LaunchTemplateId, LaunchTemplateName, Version }: LaunchTemplateSpecification,
-): Promise<Launch | undefined> {
-  const input = { LaunchTemplateId, LaunchTemplateName, Versions: [Version || '$Default'] };
-  const output = await request(
-    call,
-    ec2,
-    'DescribeLaunchTemplateVersions',
-    DescribeLaunchTemplateVersionsCommand,
-    input,
-  );
-  return output.LaunchTemplateVersions?.[0]?.LaunchTemplateData;
-}
-
-/** Reads the launch template and the AMI behind a request. `doWithout` rethrows the errors that should end the call. */
-export async function readBlueprint(
-  call: Call,
-  ec2: EC2Client,
-  input: Launch & { LaunchTemplate?: LaunchTemplateSpecification | undefined },
-  imageId: string | undefined,
-  doWithout: (error: unknown) => undefined,
-): Promise<Blueprint> {
-  const reference = input.LaunchTemplate;
-  const template = reference && (await describeTemplateData(call, ec2, reference).catch(doWithout));
-  return {
-    launch: overTemplate(input, template),
-    image: await describeImage(call, ec2, imageId).catch(doWithout),
-    templateUnknown: Boolean(reference && !template),
+/**
+ * An EC2 Describe call by ids. It fails as a whole on one unknown id, and then the same ids go in a filter, which
+ * leaves that one out. The filter does not come first, because it never says what is wrong with an id.
+ */
+export function byIds<Item>(
+  operation: string,
+  filterName: string,
+  idOf: (item: Item) => string | undefined,
+  describe: (send: Send, ids: string[] | undefined, filters: { Filters?: Filter[] }) => Promise<Found<Item>>,
+): Lookup<Item> {
+  const fetch = async (ids: string[], send: Send): Promise<Found<Item>> => {
+    const first = await describe(send, ids, {});
+    if (first.failure?.reason !== 'not-found' || ids.length === 1) return first;
+    const { items, failure } = await describe(send, undefined, { Filters: [{ Name: filterName, Values: ids }] });
+    // An endpoint that has no filters leaves the first refusal standing.
+    return { items, failure: failure && failure.reason !== 'other' ? failure : first.failure };
   };
+  return { operation, size: MOST_IDS, idOf, fetch };
+}
+
+const reservations = (send: Send, input: object): Promise<Found<Reservation>> =>
+  allPages(
+    (next) => send(new DescribeInstancesCommand({ ...input, ...next })),
+    ({ Reservations }) => Reservations,
+  );
+
+export const INSTANCES = /* @__PURE__ */ byIds<Instance>(
+  'DescribeInstances',
+  'instance-id',
+  ({ InstanceId }) => InstanceId,
+  async (send, InstanceIds, filters) => {
+    const { items, failure } = await reservations(send, InstanceIds ? { InstanceIds } : filters);
+    return { items: items.flatMap(({ Instances }) => Instances ?? []), failure };
+  },
+);
+
+export const RESERVATIONS_BY_TOKEN: Lookup<Reservation> = {
+  operation: 'DescribeInstances',
+  key: 'client-token',
+  size: MOST_IDS,
+  idOf: ({ Instances }) => Instances?.[0]?.ClientToken,
+  fetch: (Values, send) => reservations(send, { Filters: [{ Name: 'client-token', Values }] }),
+};
+
+/** Those of the instances that EC2 shows now. */
+export async function describeVisible(call: Call, ec2: EC2Client, ids: string[]): Promise<Instance[]> {
+  const { items, failure } = await batch(call, ec2, INSTANCES, ids, notFoundUpTo(0));
+  if (failure && failure.reason !== 'not-found') throw failure.error;
+  return items;
 }

@@ -4,97 +4,129 @@ import {
   type RunInstancesCommandInput,
   type RunInstancesCommandOutput,
 } from '@aws-sdk/client-ec2';
+import { batch, orThrow } from '../core/batch.js';
 import type { Call } from '../core/call.js';
-import { messageOf, read } from '../core/classify.js';
+import { now } from '../core/clock.js';
+import { create, type Creation, type Recovery } from '../core/create.js';
 import { InvalidInputError } from '../core/errors.js';
-import { deriveToken, failureOf, tokenFor } from '../core/outcome.js';
-import { send } from '../core/send.js';
-import { sentence } from '../core/text.js';
-import { retryCreate } from '../iam/retry-create.js';
+import { pacerFor } from '../core/pacer.js';
+import { AGAIN, poll } from '../core/poll.js';
+import { onlyThrottles } from '../core/retry.js';
+import { relay } from '../core/text.js';
+import { isRepeatable, tokenFor } from '../core/token.js';
+import { diagnoseProfile } from '../iam/diagnosis.js';
 import { describeTemplate } from '../iam/source.js';
-import { withPacing } from './pacing.js';
-import { leftOut, movable, refusedTypes, type TagPlan, tagsFor } from './tag-plan.js';
-import { withoutTags } from './validate.js';
+import { answered, type Failure, noAnswer, type Outcome } from '../sdk/outcome.js';
+import { send } from '../sdk/send.js';
+import { RESERVATIONS_BY_TOKEN } from './describe.js';
+import { tokenNaming, tokenWithout, typesNamedBy } from './launch-token.js';
+import { gateFor } from './pacing/gate.js';
+import { carries, leftOut, type Movable, movable, refusedTypes, type TagPlan, withoutTags } from './tagging/plan.js';
+
+type Output = RunInstancesCommandOutput;
 
 const operation = 'RunInstances';
 
-/** The resource types whose tags each client has had refused. */
+/** The resource types whose tags each client has had refused. Without it, a crowd's launches would take twice as long. */
 const refusedBefore = new WeakMap<EC2Client, string[]>();
 
-function move(call: Call, input: RunInstancesCommandInput, plan: TagPlan, types: readonly string[]): boolean {
-  const resourceTypes = movable(input, plan, types);
-  if (resourceTypes.length === 0) return false;
-  plan.moved.push(...resourceTypes);
-  const message = `Tags at launch are refused here; these will follow it: ${resourceTypes.join(', ')}.`;
-  call.emit({ type: 'tag-fallback', resourceTypes, reason: 'refused' }, message);
-  return true;
+/**
+ * Looks for the reservation under a token that is about to be given up, since another replica may have accepted it.
+ * After an unanswered request it allows the grace time, and must be able to look. For the sake of an earlier call with
+ * the same key it looks once, and needs no permission to.
+ */
+function findLaunch(
+  call: Call,
+  ec2: EC2Client,
+  { MaxCount = 1 }: RunInstancesCommandInput,
+  token: string,
+  mayExist: boolean,
+): Promise<Output | undefined> {
+  const endsAt = now() + call.notFoundGraceMs;
+  return poll(call.signal, async () => {
+    const isLast = now() >= endsAt;
+    const found = await batch(call, ec2, RESERVATIONS_BY_TOKEN, [token], mayExist ? undefined : onlyThrottles);
+    const reservations = mayExist ? orThrow(found) : found.items;
+    const Instances = reservations.flatMap((reservation) => reservation.Instances ?? []);
+    if (Instances.length === 0) return isLast || !mayExist ? undefined : AGAIN;
+    return isLast || Instances.length >= MaxCount ? { ...reservations[0], Instances, $metadata: {} } : AGAIN;
+  });
 }
 
-/** Takes refused tags out of the plan, or throws if the error is anything else, or the request no longer has them. */
-function replan(call: Call, ec2: EC2Client, input: RunInstancesCommandInput, plan: TagPlan, error: unknown): void {
-  const reading = read(error);
-  if (reading.kind !== 'tags-unsupported') throw error;
-  const { resourceType, reason } = reading;
-  const sent = withoutTags(input, leftOut(plan));
-  const inRequest = resourceType ? tagsFor(sent, resourceType).length > 0 : Boolean(sent.TagSpecifications);
-
-  if (!inRequest && input.LaunchTemplate && !call.uncertain) {
-    const problem = `The tags in ${describeTemplate(input.LaunchTemplate)}, were refused, and tags inside a template cannot be moved: ${sentence(messageOf(error))}`;
-    const fix = "Take them out of the template, and give them in this request's TagSpecifications.";
-    throw new InvalidInputError([{ path: 'LaunchTemplate', problem, fix }], error);
-  }
-  if (inRequest && resourceType && reason === 'nothing-to-tag') {
-    plan.skipped.push(resourceType);
-    call.emit(
-      { type: 'tags-skipped', resourceType },
-      `The launch creates no ${resourceType}, so there is none to tag.`,
-    );
-    return;
-  }
-  if (call.options.tagging === 'at-launch' || !move(call, input, plan, refusedTypes(reading))) throw error;
-  refusedBefore.set(ec2, [...new Set([...(refusedBefore.get(ec2) ?? []), ...refusedTypes(reading)])]);
-}
-
-/** The SDK takes any 200 for a success, even the empty one of a proxy. That is as good as no answer. */
-function unlessEmpty(call: Call, output: RunInstancesCommandOutput): RunInstancesCommandOutput {
-  // A stubbed `send` gives no status, and may give what it likes.
-  if (output.Instances || output.ReservationId || !output.$metadata?.httpStatusCode) return output;
-  call.uncertain = true;
-  throw Object.assign(new Error('The answer was not a reservation.'), { $metadata: output.$metadata });
+function templateError({ LaunchTemplate = {} }: RunInstancesCommandInput, cause: unknown): InvalidInputError {
+  const problem = `The tags in ${describeTemplate(LaunchTemplate)}, were refused, and tags inside a template cannot be moved: ${relay(cause)}`;
+  const fix = "Take them out of the template, and give them in this request's TagSpecifications.";
+  return new InvalidInputError([{ path: 'LaunchTemplate', problem, fix }], cause);
 }
 
 /** Gets the instances launched, once, with as many of their tags as EC2 takes. The plan says which it did not. */
-export function launch(
+export async function launch(
   call: Call,
   ec2: EC2Client,
   input: RunInstancesCommandInput,
-): Promise<{ output: RunInstancesCommandOutput; plan: TagPlan }> {
+): Promise<{ output: Output; plan: TagPlan }> {
   const { tagging = 'auto', idempotencyKey } = call.options;
-  const clientToken = tokenFor(operation, input.ClientToken, idempotencyKey);
+  const [gate, pacer] = [gateFor(call, ec2, input), pacerFor(call, ec2, operation)];
+  const repeatable = isRepeatable(call, input);
+  let firstToken = tokenFor(operation, input.ClientToken, idempotencyKey);
   const plan: TagPlan = { moved: [], skipped: [] };
-  if (tagging === 'after-launch') plan.moved = movable(input, plan);
-  const leftOutAtFirst = plan.moved.length;
-  // A call that can be repeated must pick the same token in a process that remembers nothing.
-  const mayRecall = tagging === 'auto' && !input.ClientToken && !idempotencyKey;
+  plan.moved = movable(input, plan, tagging === 'after-launch' ? undefined : typesNamedBy(firstToken));
+  let movedAtFirst = plan.moved.length;
+  const token = (): string =>
+    leftOut(plan).length === movedAtFirst ? firstToken : tokenWithout(firstToken, leftOut(plan));
 
-  const attempt = async (): Promise<RunInstancesCommandOutput> => {
-    if (mayRecall && !call.uncertain) move(call, input, plan, refusedBefore.get(ec2) ?? []);
-    // A refused request can bind its token too, so a request with fewer tags needs its own.
-    const types = leftOut(plan);
-    const ClientToken = types.length === leftOutAtFirst ? clientToken : deriveToken(clientToken, ...types);
-    const command = new RunInstancesCommand({ ...withoutTags(input, types), ClientToken });
-    return unlessEmpty(call, await send(call, ec2, command, { creates: true }));
+  const move = (resourceTypes: Movable[]): void => {
+    plan.moved.push(...resourceTypes);
+    const message = `Tags at launch are refused here; these will follow it: ${resourceTypes.join(', ')}.`;
+    call.emit({ type: 'tag-fallback', resourceTypes, reason: 'refused' }, message);
   };
 
-  return withPacing(call, ec2, input, async (paced) => {
-    for (;;) {
-      try {
-        return { output: await retryCreate(call, operation, input, () => paced(attempt)), plan };
-      } catch (error) {
-        replan(call, ec2, input, plan, error);
-      }
+  const sendOnce = async (mayExist: boolean): Promise<Outcome<Output>> => {
+    // A call that can be repeated must pick the same token in a process that remembers nothing.
+    const recalled = tagging === 'auto' && !repeatable && !mayExist ? (refusedBefore.get(ec2) ?? []) : [];
+    if (movable(input, plan, recalled).length > 0) {
+      move(movable(input, plan, recalled));
+      creation.clientToken = firstToken = tokenNaming(plan.moved);
+      movedAtFirst = plan.moved.length;
     }
-  }).catch((error: unknown) => {
-    throw failureOf(call, { operation, clientToken }, error);
-  });
+    const command = new RunInstancesCommand({ ...withoutTags(input, leftOut(plan)), ClientToken: token() });
+    const outcome = await send(call.signal, ec2, command);
+    if (outcome.type !== 'answered') return outcome;
+    // A stubbed `send` gives no status, and may give what it likes.
+    const { Instances, ReservationId, $metadata } = outcome.output;
+    return Instances?.length || ReservationId || !$metadata?.httpStatusCode ? outcome : noAnswer('a reservation');
+  };
+
+  const leaveOutRefusedTags = async (failure: Failure, mayExist: boolean): Promise<Recovery<Output>> => {
+    const { reason, resourceType, error } = failure;
+    if (reason !== 'tags-refused' && reason !== 'nothing-to-tag') return failure;
+    if (!carries(input, plan, failure)) {
+      return input.LaunchTemplate && !mayExist ? { ...failure, error: templateError(input, error) } : failure;
+    }
+    const skipped = reason === 'nothing-to-tag' && resourceType;
+    const moved = tagging === 'at-launch' ? [] : movable(input, plan, refusedTypes(failure));
+    if (!skipped && moved.length === 0) return failure;
+
+    const found = (mayExist || repeatable) && (await findLaunch(call, ec2, input, token(), mayExist));
+    if (found) return answered(found);
+    if (skipped) {
+      plan.skipped.push(skipped);
+      const message = `The launch creates no ${skipped}, so there is none to tag.`;
+      call.emit({ type: 'tags-skipped', resourceType: skipped }, message);
+    } else {
+      move(moved);
+      refusedBefore.set(ec2, [...new Set([...(refusedBefore.get(ec2) ?? []), ...refusedTypes(failure)])]);
+    }
+    return { type: 'resend' };
+  };
+
+  const creation: Creation<Output> = {
+    operation,
+    clientToken: firstToken,
+    repeatable,
+    diagnosis: diagnoseProfile(call, operation, input),
+    send: (mayExist) => gate.pass(call, pacer, () => sendOnce(mayExist)),
+    recover: leaveOutRefusedTags,
+  };
+  return { output: await create(call, creation), plan };
 }

@@ -4,69 +4,55 @@ import {
   type RunInstancesCommandOutput,
   RunInstancesRequest$,
 } from '@aws-sdk/client-ec2';
-import { withCall } from '../core/call.js';
-import { checkInput } from '../core/input.js';
+import { checkClient, withCall } from '../core/call.js';
 import type { SettleOptions } from '../core/options.js';
-import { tagValue } from '../core/tags.js';
 import { some } from '../core/text.js';
-import { idsOf } from './blueprint.js';
+import { isRepeatable } from '../core/token.js';
+import { readInput } from '../input/read-input.js';
+import { regionOf } from '../sdk/client.js';
+import { idsOf, isDead } from './instance.js';
 import { launch } from './launch.js';
-import { partitionOf, regionOf } from './partition.js';
-import { pendingFor } from './pending.js';
-import { doubtAbout, MOVABLE, movable, tagsFor } from './tag-plan.js';
-import { finishTagging, taggingError } from './tagging.js';
-import { launchIssues } from './validate.js';
+import { partitionOf } from './partition.js';
+import { addMissingTags } from './tagging/after-launch.js';
+import { untilRunning } from './until-running.js';
+import { countIssues, launchIssues, tokenIssues } from './validate.js';
+import { InstanceWait } from './wait.js';
 
 /**
  * RunInstances that resolves only when the instances exist: once, with their profile, with their tags. It validates the
- * input, retries propagation errors and lost replies under one token, and falls back to CreateTags where it must.
+ * input, retries propagation errors and lost replies under one token, and falls back to CreateTags where it must. The
+ * instances are still `pending` then, unless you give `until: 'running'`.
  *
  * @throws {@link InvalidInputError}, {@link InstanceProfileError} or {@link DeadlineError} when nothing was launched;
- * {@link TaggingError} when the instances exist; {@link OutcomeUnknownError} when they may. Any other error is AWS's own.
+ * {@link TaggingError} or {@link InstanceStateError} when instances were; {@link OutcomeUnknownError} when they may
+ * have been. Any other error is AWS's own.
  */
 export function runInstances(
   ec2: EC2Client,
   input: RunInstancesCommandInput,
   options: SettleOptions = {},
 ): Promise<RunInstancesCommandOutput> {
-  return withCall(options, async (call) => {
-    const { allowPlaceholders, tagging } = options;
-    const region = await regionOf(call, ec2);
-    const partition = partitionOf(region);
-    const request = checkInput(call, RunInstancesRequest$, input, (copy) =>
-      launchIssues(copy, '', { partition, allowPlaceholders }),
-    );
+  return withCall('create', options, async (call) => {
+    const { allowPlaceholders, until } = call.options;
+    checkClient(call, ec2, 'EC2');
+    const check = readInput(call, RunInstancesRequest$, input);
+    call.waitFor("the client's region");
+    const region = await regionOf(ec2, call.signal);
+    const request = check((copy) => [
+      ...launchIssues(copy, '', { partition: partitionOf(region), allowPlaceholders }),
+      ...countIssues(copy),
+      ...tokenIssues(copy.ClientToken),
+    ]);
 
     const { output, plan } = await launch(call, ec2, request);
     const instances = output.Instances ?? [];
     const instanceIds = idsOf(instances);
     call.emit({ type: 'launched', instanceIds }, `Launched ${some(instanceIds)}.`);
 
-    // The SDK learns of an endpoint in the environment only by sending, so this is read after the launch.
-    const mayDropTags = (region !== undefined && partition !== 'aws') || ec2.config.isCustomEndpoint;
-    const doubt = mayDropTags ? doubtAbout(request, plan, instances) : undefined;
-    const repairs = doubt === 'dropped' || (doubt && tagging !== 'at-launch') ? movable(request, plan) : [];
-    const types = MOVABLE.filter((type) => plan.moved.includes(type) || repairs.includes(type));
-    if (types.length === 0) return output;
-
-    // A repeat of this call judges by the instances' own tags whether all arrived, so a repair sets those last.
-    if (doubt === 'dropped') types.push(...types.splice(0, 1));
-    const pending = pendingFor(request, types, instances, region);
-    if (tagging === 'at-launch') {
-      throw taggingError(output, pending, new Error("EC2 dropped the tags, and tagging is 'at-launch'."));
-    }
-    if (doubt) {
-      const message = `Tags at launch are ${doubt}; these will be sent again: ${repairs.join(', ')}.`;
-      call.emit({ type: 'tag-fallback', resourceTypes: repairs, reason: doubt }, message);
-    }
-    await finishTagging(call, ec2, pending, output);
-
-    // The response reads as it would have, had the tags gone with the launch.
-    const added = types.includes('instance') ? tagsFor(request, 'instance') : [];
-    for (const instance of added.length > 0 ? instances : []) {
-      const others = (instance.Tags ?? []).filter(({ Key }) => tagValue(added, Key) === undefined);
-      instance.Tags = [...others, ...added.map(({ Key, Value = '' }) => ({ Key, Value }))];
-    }
-    return output;
+    const wait = new InstanceWait(call, ec2, instanceIds, instances);
+    if (!instances.every(isDead)) await addMissingTags(call, ec2, request, plan, output, region);
+    wait.refuseDead();
+    if (until !== 'running') return output;
+    return { ...output, Instances: await untilRunning(call, ec2, wait, () => request, isRepeatable(call, request)) };
   });
 }

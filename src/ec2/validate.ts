@@ -1,13 +1,14 @@
 import type { RequestLaunchTemplateData, RunInstancesCommandInput, TagSpecification } from '@aws-sdk/client-ec2';
 import type { InputIssue } from '../core/errors.js';
-import { itemsOf } from '../core/input.js';
-import { tagIssues } from '../core/tags.js';
+import { groupBy } from '../core/group-by.js';
+import { itemsOf } from '../input/read-input.js';
+import { tagIssues } from '../input/tags.js';
 import { quote } from '../core/text.js';
 import { arnIssues, nameIssues } from '../iam/validate.js';
 import { deviceKey } from './blueprint.js';
 
-/** A launch, or the data of a launch template. */
-type Launch = RunInstancesCommandInput | RequestLaunchTemplateData;
+/** A launch, the data of a launch template, or an override of a fleet. */
+type Launch = Partial<RunInstancesCommandInput> | RequestLaunchTemplateData;
 
 interface Surroundings {
   partition: string | undefined;
@@ -47,8 +48,7 @@ export function specificationIssues(
   const fix = "Say what to tag, such as 'instance' or 'volume'.";
   return [
     ...untyped.map(([, at]) => ({ path: `${at}.ResourceType`, problem: 'It is missing.', fix })),
-    ...[...new Set(items.map(([{ ResourceType }]) => ResourceType))].flatMap((type) => {
-      const ofType = items.filter(([{ ResourceType }]) => ResourceType === type);
+    ...[...groupBy(items, ([{ ResourceType }]) => ResourceType).values()].flatMap((ofType) => {
       const tags = ofType.flatMap(([{ Tags }, at]) => itemsOf(Tags, `${at}.Tags`));
       return tagIssues(tags, allowPlaceholders);
     }),
@@ -68,12 +68,13 @@ export function launchIssues(
   ];
 }
 
-/** Leaves out the given resource types, and specifications without tags, which EC2 would refuse. */
-export function withoutTags<Holder extends { TagSpecifications?: TagSpecification[] | undefined }>(
-  holder: Holder,
-  types: string[] = [],
-): Holder {
-  const { TagSpecifications = [], ...rest } = holder;
-  const kept = TagSpecifications.filter(({ ResourceType = '', Tags }) => Tags?.length && !types.includes(ResourceType));
-  return (kept.length > 0 ? { ...rest, TagSpecifications: kept } : rest) as Holder;
+export function tokenIssues(token = '', longest = 64): InputIssue[] {
+  const problem = `This has ${token.length} characters.`;
+  const fix = `Shorten it to ${longest}, or give it as the idempotencyKey option, which takes any string.`;
+  return token.length > longest ? [{ path: 'ClientToken', problem, fix }] : [];
+}
+
+export function countIssues({ MinCount = 0, MaxCount = Infinity }: RunInstancesCommandInput): InputIssue[] {
+  const problem = `${MinCount} is more than MaxCount, ${MaxCount}.`;
+  return MinCount > MaxCount ? [{ path: 'MinCount', problem, fix: 'Keep MinCount <= MaxCount.' }] : [];
 }

@@ -5,12 +5,13 @@ import {
   ListInstanceProfilesForRoleCommand,
 } from '@aws-sdk/client-iam';
 import { type Call, withCall } from '../core/call.js';
-import { read } from '../core/classify.js';
-import { request } from '../core/retry.js';
+import { notFoundUpTo, request } from '../core/retry.js';
 import { quote, seconds } from '../core/text.js';
+import { outputOf } from '../sdk/outcome.js';
 
-/** What IAM showed. */
-export type Sighting = { status: 'not-found' } | { status: 'no-role' | 'ready'; profile: InstanceProfile };
+/** What IAM showed. A `namesake` is the ARN of a profile with the same name, but another account or path. */
+export type Sighting =
+  { status: 'not-found'; namesake?: string } | { status: 'no-role' | 'ready'; profile: InstanceProfile };
 
 const WORDS = { 'not-found': 'does not show', 'no-role': 'shows no role in', ready: 'shows a role in' };
 export const describeSighting = ({ status }: Sighting, profile: string): string =>
@@ -20,31 +21,26 @@ export const describeSighting = ({ status }: Sighting, profile: string): string 
 export const nameOf = (nameOrArn: string): string => nameOrArn.slice(nameOrArn.lastIndexOf('/') + 1);
 
 export async function lookUp(call: Call, iam: IAMClient, nameOrArn: string): Promise<Sighting> {
-  try {
-    const input = { InstanceProfileName: nameOf(nameOrArn) };
-    const output = await request(call, iam, 'GetInstanceProfile', GetInstanceProfileCommand, input, { notFoundMs: 0 });
-    const profile = output.InstanceProfile;
-    return profile ? { status: profile.Roles?.length ? 'ready' : 'no-role', profile } : { status: 'not-found' };
-  } catch (error) {
-    if (read(error).kind === 'not-found') return { status: 'not-found' };
-    throw error;
-  }
+  const command = (): GetInstanceProfileCommand =>
+    new GetInstanceProfileCommand({ InstanceProfileName: nameOf(nameOrArn) });
+  const outcome = await request(call, iam, 'GetInstanceProfile', command, notFoundUpTo(0));
+  const missing = outcome.type !== 'answered' && outcome.reason === 'not-found';
+  const profile = missing ? undefined : outputOf(outcome).InstanceProfile;
+  if (!profile) return { status: 'not-found' };
+  const { Arn = nameOrArn, Roles = [] } = profile;
+  const isOther = nameOrArn.startsWith('arn:') && Arn.toLowerCase() !== nameOrArn.toLowerCase();
+  return isOther ? { status: 'not-found', namesake: Arn } : { status: Roles.length ? 'ready' : 'no-role', profile };
 }
 
 /** The usual mistake is a role's name. This only improves a message, so it gets little time and never fails. */
 export async function roleHint(signal: AbortSignal, iam: IAMClient, nameOrArn: string): Promise<string> {
   const RoleName = nameOf(nameOrArn);
+  const command = (): ListInstanceProfilesForRoleCommand => new ListInstanceProfilesForRoleCommand({ RoleName });
   try {
-    const { InstanceProfiles = [] } = await withCall({ signal, timeoutMs: 1500 }, (call) =>
-      request(
-        call,
-        iam,
-        'ListInstanceProfilesForRole',
-        ListInstanceProfilesForRoleCommand,
-        { RoleName },
-        { notFoundMs: 0 },
-      ),
+    const outcome = await withCall('read', { signal, timeoutMs: 1500 }, (call) =>
+      request(call, iam, 'ListInstanceProfilesForRole', command, notFoundUpTo(0)),
     );
+    const { InstanceProfiles = [] } = outputOf(outcome);
     const names = InstanceProfiles.map(({ InstanceProfileName }) => quote(InstanceProfileName)).join(' or ');
     const advice = names ? `its instance profile is ${names}` : 'create an instance profile and add the role to it';
     return `${quote(RoleName)} is a role; ${advice}.`;
@@ -54,14 +50,17 @@ export async function roleHint(signal: AbortSignal, iam: IAMClient, nameOrArn: s
 }
 
 /** Explains a profile that IAM has shown missing, or empty, for the whole grace time. */
-export async function diagnose(
-  status: 'not-found' | 'no-role',
+export async function explainSighting(
+  sighting: Sighting,
   profile: string,
   waitedMs: number,
   hint: () => Promise<string>,
 ): Promise<string> {
   const [subject, time] = [`Instance profile ${quote(profile)}`, seconds(waitedMs)];
-  return status === 'no-role'
-    ? `${subject} has no role (IAM showed none for ${time}). Add one with AddRoleToInstanceProfile.`
+  if (sighting.status !== 'not-found') {
+    return `${subject} has no role (IAM showed none for ${time}). Add one with AddRoleToInstanceProfile.`;
+  }
+  return sighting.namesake
+    ? `${subject} is not in this IAM client's account, whose profile of that name is ${quote(sighting.namesake)}. Check the ARN's account and path.`
     : `${subject} does not exist (IAM reported it missing for ${time}). ${await hint()}`;
 }

@@ -14,6 +14,7 @@ interface TemplateHolder {
 export interface ProfileCarrier {
   IamInstanceProfile?: { Name?: string | undefined; Arn?: string | undefined } | undefined;
   LaunchTemplate?: TemplateReference | undefined;
+  LaunchTemplateConfigs?: TemplateHolder[] | undefined;
   MixedInstancesPolicy?:
     { LaunchTemplate?: (TemplateHolder & { Overrides?: TemplateHolder[] | undefined }) | undefined } | undefined;
 }
@@ -26,7 +27,8 @@ export function profileSource(input: ProfileCarrier): { profile?: string; origin
   const profile = input.IamInstanceProfile?.Name || input.IamInstanceProfile?.Arn;
   if (profile) return { profile };
   const mixed = input.MixedInstancesPolicy?.LaunchTemplate;
-  const templates = [mixed, ...(mixed?.Overrides ?? [])].map((holder) => holder?.LaunchTemplateSpecification);
+  const holders = [mixed, ...(mixed?.Overrides ?? []), ...(input.LaunchTemplateConfigs ?? [])];
+  const templates = holders.map((holder) => holder?.LaunchTemplateSpecification);
   const origins = [input.LaunchTemplate, ...templates].flatMap((one) => (one ? describeTemplate(one) : []));
   return origins.length > 0 ? { origin: [...new Set(origins)].join(' or ') } : {};
 }

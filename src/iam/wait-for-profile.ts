@@ -1,10 +1,10 @@
 import type { IAMClient, InstanceProfile } from '@aws-sdk/client-iam';
-import { withCall } from '../core/call.js';
-import { InstanceProfileError, refuse } from '../core/errors.js';
-import { AGAIN, loop } from '../core/loop.js';
+import { checkClient, withCall } from '../core/call.js';
+import { InstanceProfileError } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
+import { AGAIN, poll } from '../core/poll.js';
 import { quote } from '../core/text.js';
-import { describeSighting, diagnose, lookUp, roleHint } from './profile.js';
+import { describeSighting, explainSighting, lookUp, roleHint } from './profile.js';
 import { arnIssues, nameIssues } from './validate.js';
 
 /**
@@ -18,19 +18,21 @@ export function waitForInstanceProfile(
   nameOrArn: string,
   options: SettleOptions = {},
 ): Promise<InstanceProfile> {
-  return withCall(options, (call) => {
+  return withCall('read', options, (call) => {
+    checkClient(call, iam, 'IAM');
     const profile = typeof nameOrArn === 'string' ? nameOrArn : '';
-    refuse(profile.startsWith('arn:') ? arnIssues(profile, 'nameOrArn') : nameIssues(profile, 'nameOrArn'));
-    call.waitingFor = `IAM to show instance profile ${quote(profile)} with a role`;
-    const startedAt = Date.now();
+    call.refuse(profile.startsWith('arn:') ? arnIssues(profile, 'nameOrArn') : nameIssues(profile, 'nameOrArn'));
+    let shown: string | undefined;
+    call.waitFor(`IAM to show instance profile ${quote(profile)} with a role`, () => shown);
 
-    return loop(call.signal, async () => {
-      const waitedMs = Date.now() - startedAt;
+    return poll(call.signal, async () => {
+      const waitedMs = call.elapsedMs();
       const sighting = await lookUp(call, iam, profile);
-      call.emit({ type: 'profile-check', profile, status: sighting.status }, describeSighting(sighting, profile));
+      shown = describeSighting(sighting, profile);
+      call.emit({ type: 'profile-check', profile, status: sighting.status }, shown);
       if (sighting.status === 'ready') return sighting.profile;
       if (waitedMs < call.notFoundGraceMs) return AGAIN;
-      const message = await diagnose(sighting.status, profile, waitedMs, () => roleHint(call.signal, iam, profile));
+      const message = await explainSighting(sighting, profile, waitedMs, () => roleHint(call.signal, iam, profile));
       throw new InstanceProfileError(message, sighting.status, profile, waitedMs);
     });
   });

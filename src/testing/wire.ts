@@ -1,4 +1,4 @@
-import { type Shape, shapeOf } from '../core/schema.js';
+import { type Shape, shapeOf } from '../sdk/schema.js';
 
 /** EC2 speaks its own dialect of the query protocol that IAM and Auto Scaling use. */
 export type Dialect = 'ec2' | 'query';

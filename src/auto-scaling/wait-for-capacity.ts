@@ -1,0 +1,131 @@
+import {
+  type Activity,
+  type AutoScalingClient,
+  type AutoScalingGroup,
+  DescribeScalingActivitiesCommand,
+} from '@aws-sdk/client-auto-scaling';
+import { allPages, orThrow } from '../core/batch.js';
+import { type Call, checkClient, TimeUp, withCall } from '../core/call.js';
+import { now } from '../core/clock.js';
+import { GroupCapacityError } from '../core/errors.js';
+import type { SettleOptions } from '../core/options.js';
+import { AGAIN, type Look, poll } from '../core/poll.js';
+import { request } from '../core/retry.js';
+import { Shared } from '../core/share.js';
+import { quote, relay, seconds } from '../core/text.js';
+import { awsTime } from '../sdk/client.js';
+import { capacityOf, endedBefore, heals, isSuspended, Progress } from './activities.js';
+import { describeGroup, isBeingDeleted } from './describe.js';
+
+const EVERY_FEW_SECONDS = { minTimeout: 1750, factor: 1 };
+
+/** A failure that ended longer than this before the wait began says nothing about the group as it is now. */
+const RECENT_MS = 120_000;
+
+/** Activities are read one group at a time, so parallel waits take turns: together, about one read in this time. */
+const READ_SPACING_MS = 100;
+const waits = new Shared<undefined>();
+
+function capacityError(
+  reason: GroupCapacityError['reason'],
+  group: AutoScalingGroup,
+  failures: Activity[],
+  why: string,
+  cause?: unknown,
+): GroupCapacityError {
+  const words = new Set(failures.map(({ StatusMessage, Description }) => relay(StatusMessage ?? Description)));
+  const state = `Group ${quote(group.AutoScalingGroupName)} has ${capacityOf(group)} of ${group.DesiredCapacity} in service`;
+  return new GroupCapacityError(
+    [`${state}, and ${why}.`, ...words].slice(0, 4).join(' '),
+    group,
+    failures,
+    reason,
+    cause,
+  );
+}
+
+/** Activities go back six weeks, newest first, so this stops at the first page that reaches old ones. */
+async function recentActivities(call: Call, client: AutoScalingClient, name: string): Promise<Activity[]> {
+  const isOld = (activity: Activity): boolean => endedBefore(activity, awsTime(client) - call.elapsedMs() - RECENT_MS);
+  const found = await allPages(
+    (next) => {
+      const input = { AutoScalingGroupName: name, ...next };
+      return request(call, client, 'DescribeScalingActivities', () => new DescribeScalingActivitiesCommand(input));
+    },
+    ({ Activities }) => Activities,
+    (activities) => activities.some(isOld),
+  );
+  return orThrow(found).filter((activity) => !isOld(activity));
+}
+
+/**
+ * Waits until a group's desired capacity is healthy and in service, by default for up to 10 minutes. It waits out the
+ * failed launches that heal by themselves, and reports the others in AWS's own words.
+ *
+ * @throws {@link GroupCapacityError} if the group cannot launch, is being deleted, or time runs out;
+ * {@link InvalidInputError} if there is no such group after `notFoundGraceMs`. A denial is AWS's own error, at once.
+ */
+export function waitForGroupCapacity(
+  autoScaling: AutoScalingClient,
+  name: string,
+  options: SettleOptions = {},
+): Promise<AutoScalingGroup> {
+  return withCall('read', options, async (call) => {
+    checkClient(call, autoScaling, 'Auto Scaling');
+    if (typeof name !== 'string' || name === '') {
+      call.refuse([{ path: 'name', problem: 'It is not a name.', fix: "Give the group's name, as a string." }]);
+    }
+    const { calls } = waits.join(call, autoScaling, '', () => undefined);
+    const progress = new Progress();
+    const told = new Set<string>();
+    let seenAt = now();
+    let readAt = now() + READ_SPACING_MS * (calls.size - 1);
+    let last: AutoScalingGroup | undefined;
+    call.waitFor(`group ${quote(name)} to show`);
+    call.limitWait();
+
+    const checkProgress = async (group: AutoScalingGroup): Promise<void> => {
+      readAt = now() + READ_SPACING_MS * (calls.size - 1);
+      const suspended = isSuspended(group);
+      if (progress.isStuck(await recentActivities(call, autoScaling, name), suspended, now())) {
+        const why = suspended ? 'its Launch process is suspended' : 'cannot launch more';
+        throw capacityError('cannot-launch', group, progress.failures, why);
+      }
+      for (const words of progress.failures.filter(heals).map(({ StatusMessage }) => relay(StatusMessage))) {
+        const message = `Group ${quote(name)} will try again: ${words}`;
+        if (!told.has(words)) call.emit({ type: 'scaling-delayed', groupName: name }, message);
+        told.add(words);
+      }
+    };
+
+    const look = async (): Promise<Look<AutoScalingGroup>> => {
+      const group = await describeGroup(call, autoScaling, name);
+      if (!group) {
+        const missingMs = now() - seenAt;
+        const problem = `Group ${quote(name)} does not exist (it was missing for ${seconds(missingMs)}).`;
+        const fix = 'Check the name and the region.';
+        if (missingMs >= call.notFoundGraceMs) call.refuse([{ path: 'name', problem, fix }]);
+        return AGAIN;
+      }
+      if (isBeingDeleted(group)) throw capacityError('being-deleted', group, [], 'is being deleted');
+
+      const [inService, desired] = [capacityOf(group), group.DesiredCapacity ?? 0];
+      if (!last || capacityOf(last) !== inService || last.DesiredCapacity !== desired) {
+        const message = `Group ${quote(name)} has ${inService} of ${desired} in service.`;
+        call.emit({ type: 'capacity', groupName: name, inService, desired }, message);
+      }
+      [last, seenAt] = [group, now()];
+      if (inService >= desired) return group;
+      call.waitFor(`group ${quote(name)} to reach its capacity`);
+      if (now() >= readAt) await checkProgress(group);
+      return AGAIN;
+    };
+
+    try {
+      return await poll(call.signal, look, EVERY_FEW_SECONDS);
+    } catch (error) {
+      if (!(error instanceof TimeUp && last)) throw error;
+      throw capacityError('timeout', last, progress.failures, `time ran out after ${seconds(call.elapsedMs())}`, error);
+    }
+  });
+}

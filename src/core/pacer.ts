@@ -1,0 +1,102 @@
+import type { Outcome } from '../sdk/outcome.js';
+import type { Call } from './call.js';
+import { now } from './clock.js';
+import { type Bucket, Rate } from './rate.js';
+import { Shared } from './share.js';
+
+/** The buckets that EC2 documents. Auto Scaling documents none, so its figures are assumed. */
+function bucketOf(operation: string): Bucket {
+  // A mistake in 300 parallel launches then costs 25 requests, and 300 good ones take four round trips.
+  if (operation === 'RunInstances') return { burst: 5, perSecond: 2, opening: 25 };
+  if (operation === 'CreateTags') return { burst: 100, perSecond: 10 };
+  if (operation.includes('Scaling')) return { burst: 40, perSecond: 20 };
+  return operation.startsWith('Describe') ? { burst: 100, perSecond: 20 } : { burst: 25, perSecond: 2 };
+}
+
+/** Hands out turns to send one operation on one client. */
+export class Pacer {
+  /** Two queues take turns, so that launches whose profile was refused cannot hold up the others, nor the reverse. */
+  readonly #queues = [new Set<() => void>(), new Set<() => void>()] as const;
+  readonly #rate: Rate;
+  #credits: number;
+  #countedAt = now();
+  #turns = 0;
+  #inFlight = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(bucket: Bucket) {
+    this.#rate = new Rate(bucket);
+    this.#credits = bucket.opening ?? bucket.burst;
+  }
+
+  /** Makes an attempt when its turn comes, and learns from the outcome. */
+  async run<T>(signal: AbortSignal, attempt: () => Promise<Outcome<T>>, queue: 0 | 1 = 0): Promise<Outcome<T>> {
+    const queuedAt = now();
+    this.#serve();
+    if (this.#credits >= 1) this.#credits--;
+    else await this.#wait(signal, this.#queues[queue]);
+
+    const sentAt = now();
+    this.#inFlight++;
+    const outcome = await attempt().finally(() => this.#inFlight--);
+    this.#serve();
+    const failure = outcome.type === 'answered' ? undefined : outcome;
+    if (failure?.unsent) this.#credits++;
+    else if (failure?.reason === 'throttled' || failure?.reason === 'busy') {
+      if (this.#rate.throttled(sentAt, now())) this.#credits = 0;
+    } else {
+      this.#rate.accepted(sentAt, this.#waiting() > 0, this.#inFlight);
+      if (this.#rate.doubling) this.#credits += this.#waiting() > 0 ? 2 : 1;
+    }
+    this.#serve();
+    return failure ? { ...failure, queuedMs: sentAt - queuedAt } : outcome;
+  }
+
+  #waiting(): number {
+    return this.#queues[0].size + this.#queues[1].size;
+  }
+
+  #wait(signal: AbortSignal, queue: Set<() => void>): Promise<void> {
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const leave = (): void => {
+        queue.delete(go);
+        if (this.#waiting() === 0) clearTimeout(this.#timer);
+        reject(signal.reason);
+      };
+      const go = (): void => {
+        signal.removeEventListener('abort', leave);
+        resolve();
+      };
+      signal.addEventListener('abort', leave, { once: true });
+      queue.add(go);
+      this.#serve();
+    });
+  }
+
+  #serve(): void {
+    const { perSecond, bucket, doubling } = this.#rate;
+    const credits = this.#credits + ((now() - this.#countedAt) / 1000) * perSecond;
+    if (credits >= bucket.burst && !doubling && this.#waiting() === 0) this.#rate.rested();
+    this.#credits = Math.max(this.#credits, Math.min(bucket.burst, credits));
+    this.#countedAt = now();
+
+    while (this.#credits >= 1 && this.#waiting() > 0) {
+      const queue = this.#queues[this.#turns++ % 2];
+      const [go] = queue ?? [];
+      if (!go) continue;
+      this.#credits--;
+      queue?.delete(go);
+      go();
+    }
+    clearTimeout(this.#timer);
+    if (this.#waiting() === 0) return;
+    this.#timer = setTimeout(() => this.#serve(), Math.ceil(((1 - this.#credits) / perSecond) * 1000));
+  }
+}
+
+const pacers = new Shared<Pacer>();
+
+/** The pacer that a client's parallel calls share for an operation. A call is held up only by a crowd or a throttle. */
+export const pacerFor = (call: Call, client: object, operation: string): Pacer =>
+  pacers.join(call, client, operation, () => new Pacer(bucketOf(operation))).state;

@@ -1,0 +1,57 @@
+import {
+  DescribeNetworkInterfacesCommand,
+  DescribeVolumesCommand,
+  type EC2Client,
+  type Instance,
+  type NetworkInterface,
+  type Volume,
+} from '@aws-sdk/client-ec2';
+import { allPages, batch, orThrow } from '../../core/batch.js';
+import type { Call } from '../../core/call.js';
+import { notFoundUpTo } from '../../core/retry.js';
+import { type Blueprint, ownInterfaces } from '../blueprint.js';
+import { byIds } from '../describe.js';
+import { isDead } from '../instance.js';
+import { tagsFor } from '../tagging/plan.js';
+import type { Actual } from './compare.js';
+
+const VOLUMES = byIds<Volume>(
+  'DescribeVolumes',
+  'volume-id',
+  ({ VolumeId }) => VolumeId,
+  (send, VolumeIds, filters) =>
+    allPages(
+      (next) => send(new DescribeVolumesCommand({ VolumeIds, ...filters, ...next })),
+      ({ Volumes }) => Volumes,
+    ),
+);
+
+const INTERFACES = byIds<NetworkInterface>(
+  'DescribeNetworkInterfaces',
+  'network-interface-id',
+  ({ NetworkInterfaceId }) => NetworkInterfaceId,
+  (send, NetworkInterfaceIds, filters) =>
+    allPages(
+      (next) => send(new DescribeNetworkInterfacesCommand({ NetworkInterfaceIds, ...filters, ...next })),
+      ({ NetworkInterfaces }) => NetworkInterfaces,
+    ),
+);
+
+/** Describes an instance's volumes, and its interfaces if their tags were asked for. */
+export async function readActual(
+  call: Call,
+  ec2: EC2Client,
+  instance: Instance,
+  blueprint: Blueprint,
+): Promise<Actual> {
+  if (isDead(instance)) return { instance, volumes: [], interfaces: [] };
+  const policy = notFoundUpTo(call.propagationTimeoutMs);
+  const volumeIds = (instance.BlockDeviceMappings ?? []).flatMap(({ Ebs }) => Ebs?.VolumeId ?? []);
+  const interfaces = tagsFor(blueprint.launch, 'network-interface').length ? ownInterfaces(instance, blueprint) : [];
+  const interfaceIds = interfaces.flatMap(({ NetworkInterfaceId }) => NetworkInterfaceId ?? []);
+  return {
+    instance,
+    volumes: orThrow(await batch(call, ec2, VOLUMES, volumeIds, policy)),
+    interfaces: orThrow(await batch(call, ec2, INTERFACES, interfaceIds, policy)),
+  };
+}

@@ -1,0 +1,94 @@
+import type { Call } from '../../core/call.js';
+import { now } from '../../core/clock.js';
+import type { Pacer } from '../../core/pacer.js';
+import { Shared } from '../../core/share.js';
+import { type ProfileCarrier, profileSource } from '../../iam/source.js';
+import type { Failure, Outcome } from '../../sdk/outcome.js';
+
+/** After EC2 has once accepted a profile, a refusal is probably one stale replica. This many in a row are not. */
+const REFUSALS_TO_CLOSE_AGAIN = 5;
+
+/** A probe whose request has had no answer for this long is replaced. */
+const PROBE_SILENCE_MS = 5000;
+
+/**
+ * Stands before the launches that use one profile. While that is refused the gate is closed: one call, the probe, goes
+ * on asking EC2, and the others take its refusals as their own, each in its own retry loop.
+ */
+class Gate {
+  readonly #waiting = new Set<(refusal?: Failure) => void>();
+  #refusalsToClose = 1;
+  /** The latest refusal, while the gate is closed. */
+  #closedBy: Failure | undefined;
+  #probe: Call | undefined;
+
+  async pass<T>(call: Call, pacer: Pacer, send: () => Promise<Outcome<T>>): Promise<Outcome<T>> {
+    const arrivedAt = now();
+    while (this.#stops(call)) {
+      const refusal = await this.#nextRefusal(call.signal);
+      if (refusal) return { ...refusal, queuedMs: now() - arrivedAt };
+    }
+    const attempt = async (): Promise<Outcome<T>> => {
+      // The gate may have closed while this call was queued.
+      const refusal = this.#stops(call);
+      if (refusal) return refusal;
+      const silence = this.#probe === call ? setTimeout(() => this.resign(call), PROBE_SILENCE_MS) : undefined;
+      const outcome = await send().finally(() => clearTimeout(silence));
+      this.#note(call, outcome);
+      return outcome;
+    };
+    return pacer.run(call.signal, attempt, this.#closedBy ? 1 : 0);
+  }
+
+  /** The probing call ended or failed for another reason, so the next call probes. */
+  resign(call: Call): void {
+    if (this.#probe !== call) return;
+    this.#probe = undefined;
+    const [next] = this.#waiting;
+    next?.();
+  }
+
+  #stops(call: Call): Failure | undefined {
+    return this.#closedBy && (this.#probe ??= call) !== call ? this.#closedBy : undefined;
+  }
+
+  #note(call: Call, outcome: Outcome<unknown>): void {
+    let shared: Failure | undefined;
+    if (outcome.type === 'answered') {
+      [this.#refusalsToClose, this.#closedBy, this.#probe] = [REFUSALS_TO_CLOSE_AGAIN, undefined, undefined];
+    } else if (outcome.reason === 'profile' || outcome.reason === 'throttled') {
+      // The other calls have sent nothing, whatever became of this request.
+      shared = { ...outcome, type: 'refused', unsent: true };
+      if (outcome.reason === 'profile' && --this.#refusalsToClose <= 0) {
+        this.#closedBy = shared;
+        this.#probe ??= call;
+      }
+    } else return this.resign(call);
+    for (const wake of this.#waiting) wake(shared);
+  }
+
+  #nextRefusal(signal: AbortSignal): Promise<Failure | undefined> {
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const wake = (refusal?: Failure): void => {
+        this.#waiting.delete(wake);
+        signal.removeEventListener('abort', leave);
+        if (signal.aborted) reject(signal.reason);
+        else resolve(refusal);
+      };
+      const leave = (): void => wake();
+      signal.addEventListener('abort', leave);
+      this.#waiting.add(wake);
+    });
+  }
+}
+
+const gates = new Shared<Gate>();
+
+/** The gate that a client's parallel launches with this profile, or this template, share. */
+export function gateFor(call: Call, client: object, input: ProfileCarrier): Gate {
+  const { profile, origin = '' } = profileSource(input);
+  const { state: gate } = gates.join(call, client, profile ?? origin, () => new Gate());
+  call.defer(() => gate.resign(call));
+  return gate;
+}

@@ -1,0 +1,57 @@
+import { CreateTagsCommand, type EC2Client } from '@aws-sdk/client-ec2';
+import { chunks } from '../../core/batch.js';
+import { notFoundFor } from '../../core/budget.js';
+import type { Call } from '../../core/call.js';
+import { now } from '../../core/clock.js';
+import type { PendingTags } from '../../core/pending.js';
+import { AGAIN, poll } from '../../core/poll.js';
+import { type Policy, request } from '../../core/retry.js';
+import { Shared } from '../../core/share.js';
+import { some } from '../../core/text.js';
+import type { Failure } from '../../sdk/outcome.js';
+
+export type Step = PendingTags['tags'][number];
+
+/** CreateTags takes 1,000 ids, and AWS advises fewer. */
+const MOST_IDS = 200;
+
+/** One slow id should not hold up a crowd for longer than this. */
+const LONGEST_LAG_MS = 10_000;
+
+/** How long new ids of each type have lately stayed not found. */
+const lags = new Shared<{ ms: number }>();
+
+export interface Tagger {
+  /** Whether other calls on the client are tagging this type of resource too. */
+  inCrowd(): boolean;
+  /** Tags ids that we first heard of at `seenAt`, and gives the failure that stopped it, if any. */
+  tag(ids: string[], seenAt: number, notFoundMs: () => number): Promise<Failure | undefined>;
+}
+
+/**
+ * Carries out one step of tagging. A request that comes before its ids have shown is wasted, and CreateTags has a rate
+ * limit. So in a crowd, each call first waits for as long as the others have found that ids take.
+ */
+export function taggerFor(call: Call, ec2: EC2Client, { resourceType, tags }: Step): Tagger {
+  const { state: lag, calls } = lags.join(call, ec2, resourceType, () => ({ ms: 0 }));
+  const inCrowd = (): boolean => calls.size > 1;
+
+  const tag: Tagger['tag'] = async (ids, seenAt, notFoundMs) => {
+    const policy: Policy = ({ reason }, usual) => {
+      if (reason !== 'not-found') return usual;
+      lag.ms = Math.min(LONGEST_LAG_MS, Math.max(lag.ms, now() - seenAt));
+      return notFoundFor(notFoundMs());
+    };
+    for (const Resources of chunks(ids, MOST_IDS)) {
+      await poll(call.signal, () => !inCrowd() || now() >= seenAt + lag.ms || AGAIN);
+      const command = (): CreateTagsCommand => new CreateTagsCommand({ Resources, Tags: tags });
+      const outcome = await request(call, ec2, 'CreateTags', command, policy);
+      if (outcome.type !== 'answered') return outcome;
+      // Ids may have become quicker to show, which only an earlier try can find out.
+      lag.ms *= 0.99;
+      call.emit({ type: 'tagged', resourceType, resourceIds: Resources }, `Tagged ${resourceType} ${some(Resources)}.`);
+    }
+    return undefined;
+  };
+  return { inCrowd, tag };
+}

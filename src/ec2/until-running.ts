@@ -1,0 +1,101 @@
+import { AssociateIamInstanceProfileCommand, type EC2Client, type Instance } from '@aws-sdk/client-ec2';
+import { orThrow } from '../core/batch.js';
+import { usualBudget } from '../core/budget.js';
+import type { Call } from '../core/call.js';
+import { now } from '../core/clock.js';
+import { InstanceStateError } from '../core/errors.js';
+import { AGAIN, poll } from '../core/poll.js';
+import { type Policy, request } from '../core/retry.js';
+import { quote, relay, some } from '../core/text.js';
+import { profileSource } from '../iam/source.js';
+import { awsTime } from '../sdk/client.js';
+import type { Launch } from './blueprint.js';
+import { idsOf, isSettled } from './instance.js';
+import { readTemplate } from './read-blueprint.js';
+import { templateAsUsed } from './tagging/pending.js';
+import type { InstanceWait } from './wait.js';
+
+/** The name or ARN of the profile that an instance was launched with, if any. */
+async function wantedProfile(
+  call: Call,
+  ec2: EC2Client,
+  launch: Launch,
+  instance: Instance,
+): Promise<string | undefined> {
+  const template = templateAsUsed(launch.LaunchTemplate, instance);
+  const { profile } = profileSource(launch);
+  if (profile || !template) return profile;
+  return profileSource(orThrow(await readTemplate(call, ec2, template))[0] ?? {}).profile;
+}
+
+async function associate(call: Call, ec2: EC2Client, instanceId: string, profile: string): Promise<void> {
+  const input = {
+    InstanceId: instanceId,
+    IamInstanceProfile: profile.startsWith('arn:') ? { Arn: profile } : { Name: profile },
+  };
+  // We have just seen the instance run, so a replica that says otherwise is behind.
+  const policy: Policy = ({ reason }, usual) =>
+    reason === 'not-found' || reason === 'not-running' ? usualBudget(call, 'propagation') : usual;
+  const command = (): AssociateIamInstanceProfileCommand => new AssociateIamInstanceProfileCommand(input);
+  const outcome = await request(call, ec2, 'AssociateIamInstanceProfile', command, policy);
+  if (outcome.type === 'answered') {
+    const message = `EC2 launched ${instanceId} without instance profile ${quote(profile)}, so it was associated now.`;
+    call.emit({ type: 'profile-associated', instanceId, profile }, message);
+    // "There is an existing association" means that EC2's own has arrived.
+  } else if (outcome.reason !== 'has-profile') throw outcome.error;
+}
+
+/** EC2 can accept a launch with a very new profile, and attach none. */
+async function attachProfiles(
+  call: Call,
+  ec2: EC2Client,
+  wait: InstanceWait,
+  launchOf: (instance: Instance) => Launch,
+  repeatable: boolean,
+): Promise<void> {
+  const wanted = new Map<string | undefined, string | undefined>();
+  const lacking = (): Instance[] =>
+    wait.instances().filter((one) => !one.IamInstanceProfile && wanted.get(one.InstanceId));
+  for (const instance of wait.instances().filter(({ IamInstanceProfile }) => !IamInstanceProfile)) {
+    wanted.set(instance.InstanceId, await wantedProfile(call, ec2, launchOf(instance), instance));
+  }
+  if (lacking().length === 0) return;
+
+  const old = lacking().filter((one) => repeatable && isSettled(one, awsTime(ec2) - call.elapsedMs()));
+  if (old.length > 0) {
+    throw new Error(`An earlier call launched ${some(idsOf(old))}, whose profile may have been removed on purpose.`);
+  }
+  call.waitFor(`the instance profile to show on ${some(idsOf(lacking()))}`);
+  const showsWithin = (ms: number, endsAt = now() + ms): Promise<boolean> =>
+    poll(call.signal, async () => {
+      await wait.look('running');
+      return lacking().length === 0 || (now() < endsAt && AGAIN);
+    });
+  if (await showsWithin(call.notFoundGraceMs)) return;
+  for (const id of idsOf(lacking())) await associate(call, ec2, id, wanted.get(id) ?? '');
+  if (!(await showsWithin(call.propagationTimeoutMs))) throw new Error('It was associated, but has not shown.');
+}
+
+/** Waits until newly launched instances run, with their profile. Whatever stops it carries their ids. */
+export async function untilRunning(
+  call: Call,
+  ec2: EC2Client,
+  wait: InstanceWait,
+  launchOf: (instance: Instance) => Launch,
+  repeatable: boolean,
+): Promise<Instance[]> {
+  const failAs =
+    (reason: InstanceStateError['reason'], what: string) =>
+    (error: unknown): never => {
+      throw error instanceof InstanceStateError ? error : wait.error(reason, `${what} ${relay(error)}`, error);
+    };
+  // AWS has just given us these ids, so "not found" is certainly a delay.
+  const unknown = await wait
+    .reach('running', call.propagationTimeoutMs)
+    .catch(failAs('timeout', 'The wait for running instances ended early.'));
+  if (unknown.length > 0) throw wait.error('timeout', `EC2 launched ${some(unknown)}, but does not show it.`);
+  await attachProfiles(call, ec2, wait, launchOf, repeatable).catch(
+    failAs('no-profile', 'An instance is running with no instance profile.'),
+  );
+  return wait.instances();
+}

@@ -1,0 +1,53 @@
+import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
+import { checkClient, TimeUp, withCall } from '../core/call.js';
+import type { InputIssue } from '../core/errors.js';
+import type { SettleOptions } from '../core/options.js';
+import { quote, seconds } from '../core/text.js';
+import { InstanceWait } from './wait.js';
+
+function argumentIssues(ids: unknown, state: unknown): InputIssue[] {
+  const issues: InputIssue[] = [];
+  if (!Array.isArray(ids) || !Array.from(ids).every((id) => typeof id === 'string' && id !== '')) {
+    issues.push({ path: 'instanceIds', problem: 'It is not a list of ids.', fix: "Give one like ['i-0123abcd']." });
+  }
+  if (state !== 'running' && state !== 'stopped' && state !== 'terminated') {
+    const problem = `${typeof state === 'string' ? quote(state) : 'This'} is not a state to wait for.`;
+    issues.push({ path: 'state', problem, fix: "Give 'running', 'stopped' or 'terminated'." });
+  }
+  return issues;
+}
+
+/**
+ * Waits until the instances are in a state, by default for up to 10 minutes, and gives them as described, in the order
+ * asked. For `'terminated'`, an id that EC2 does not know counts as gone, and comes back with only its id and state.
+ *
+ * @throws {@link InstanceStateError} if one dies or time runs out; {@link InvalidInputError} for an id that is still
+ * unknown after `notFoundGraceMs`. A denial is AWS's own error, at once.
+ */
+export function waitForInstances(
+  ec2: EC2Client,
+  instanceIds: readonly string[],
+  state: 'running' | 'stopped' | 'terminated',
+  options: SettleOptions = {},
+): Promise<Instance[]> {
+  return withCall('read', options, async (call) => {
+    checkClient(call, ec2, 'EC2');
+    call.refuse(argumentIssues(instanceIds, state));
+    const wait = new InstanceWait(call, ec2, [...instanceIds]);
+
+    const unknown = await wait.reach(state, call.notFoundGraceMs).catch((error: unknown) => {
+      // If no instance has shown, we cannot say that any exists.
+      throw error instanceof TimeUp && wait.instances().length > 0
+        ? wait.error('timeout', error.message, error)
+        : error;
+    });
+    call.refuse(
+      unknown.map((id) => ({
+        path: `instanceIds[${wait.ids.indexOf(id)}]`,
+        problem: `Instance ${quote(id)} does not exist (it was not found for ${seconds(call.notFoundGraceMs)}).`,
+        fix: 'Check the id and the region.',
+      })),
+    );
+    return wait.instances();
+  });
+}

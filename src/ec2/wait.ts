@@ -1,0 +1,84 @@
+import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
+import type { Call } from '../core/call.js';
+import { now } from '../core/clock.js';
+import { InstanceStateError } from '../core/errors.js';
+import { AGAIN, poll } from '../core/poll.js';
+import { relay, some } from '../core/text.js';
+import { describeVisible } from './describe.js';
+import { idsOf, isDead, reasonOf } from './instance.js';
+
+export type TargetState = 'running' | 'stopped' | 'terminated';
+
+/** A wait on some instances, with what it has seen of them. */
+export class InstanceWait {
+  readonly #seen = new Map<string | undefined, Instance>();
+
+  constructor(
+    readonly call: Call,
+    readonly ec2: EC2Client,
+    readonly ids: string[],
+    launched: Instance[] = [],
+  ) {
+    for (const instance of launched) this.#seen.set(instance.InstanceId, instance);
+  }
+
+  /** Those that have shown, as last described, in the order of `ids`. */
+  instances(): Instance[] {
+    return this.ids.flatMap((id) => this.#seen.get(id) ?? []);
+  }
+
+  error(reason: InstanceStateError['reason'], message: string, cause?: unknown): InstanceStateError {
+    const whole = `${message} This call's instances are ${some(this.ids)}.`;
+    return new InstanceStateError(whole, reason, [...this.ids], this.instances(), cause);
+  }
+
+  refuseDead(dead = this.instances().filter(isDead)): void {
+    const [first] = dead;
+    if (first) throw this.error('died', `${some(idsOf(dead))} is ${first.State?.Name}: ${relay(reasonOf(first))}`);
+  }
+
+  /** Describes the instances. Once one is in `state`, a replica that shows an earlier state does not take that back. */
+  async look(state: TargetState): Promise<Instance[]> {
+    const visible = await describeVisible(this.call, this.ec2, [...new Set(this.ids)]);
+    for (const instance of visible) {
+      const reached = this.#seen.get(instance.InstanceId)?.State?.Name === state;
+      const isNews = !reached || instance.State?.Name === state || (isDead(instance) && state !== 'terminated');
+      if (isNews) this.#seen.set(instance.InstanceId, instance);
+    }
+    if (state !== 'terminated') this.refuseDead();
+    return visible;
+  }
+
+  /** Waits until all are in `state`. It gives the ids that stayed unknown for `graceMs`, if that ended the wait. */
+  reach(state: TargetState, graceMs: number): Promise<string[]> {
+    const startedAt = now();
+    const shownAt = new Map<string | undefined, number>();
+    const stoppedAt = new Map<string | undefined, number>();
+    const behind = (): string[] => this.ids.filter((id) => this.#seen.get(id)?.State?.Name !== state);
+    const states = (): string[] => behind().map((id) => `${id} is ${this.#seen.get(id)?.State?.Name ?? 'not found'}`);
+    this.call.waitFor(`${some(this.ids)} to be ${state}`, () => `${some(states())}.`);
+    this.call.limitWait();
+
+    return poll(this.call.signal, async () => {
+      const askedAt = now();
+      for (const { InstanceId, State } of await this.look(state)) {
+        shownAt.set(InstanceId, askedAt);
+        if (!State?.Name?.startsWith('stop')) stoppedAt.delete(InstanceId);
+        else if (!stoppedAt.has(InstanceId)) stoppedAt.set(InstanceId, askedAt);
+      }
+      // Just after StartInstances, "stopped" may be stale. If it stays so, the start has failed.
+      const staysStopped = ({ InstanceId, State }: Instance): boolean =>
+        State?.Name !== state && askedAt - (stoppedAt.get(InstanceId) ?? Infinity) >= this.call.notFoundGraceMs;
+      if (state === 'running') this.refuseDead(this.instances().filter(staysStopped));
+
+      const left = behind();
+      const unknown = left.filter(
+        (id) => shownAt.get(id) !== askedAt && askedAt - (shownAt.get(id) ?? startedAt) >= graceMs,
+      );
+      if (state !== 'terminated') return left.length === 0 || unknown.length > 0 ? unknown : AGAIN;
+      // EC2 forgets a terminated instance within about an hour.
+      for (const id of unknown) this.#seen.set(id, { InstanceId: id, State: { Code: 48, Name: 'terminated' } });
+      return left.length === unknown.length ? [] : AGAIN;
+    });
+  }
+}

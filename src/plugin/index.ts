@@ -1,0 +1,13 @@
+export {
+  DeadlineError,
+  type InputIssue,
+  InstanceProfileError,
+  InvalidInputError,
+  isSettleError,
+  OutcomeUnknownError,
+  SettleError,
+} from '../core/errors.js';
+export type { SettleEvent } from '../core/events.js';
+export { type Classification, classifyError } from '../rules/classify.js';
+export { getSettlePlugin, type SettlePlugin, type SettlePluginOptions } from './plugin.js';
+export type { SettleRule } from './user-rules.js';

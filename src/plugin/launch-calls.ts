@@ -1,0 +1,144 @@
+// The calls around a launch. They get the create protocol of the functions, in place of the SDK's retries.
+import { clearImmediate, setImmediate } from 'node:timers';
+import { type Call, TimeUp, withCall } from '../core/call.js';
+import { create, type Identity, nothingWas, unknownOutcome } from '../core/create.js';
+import { OutcomeUnknownError } from '../core/errors.js';
+import { pacerFor } from '../core/pacer.js';
+import { isRepeatable, tokenFor } from '../core/token.js';
+import { diagnoseProfile } from '../iam/diagnosis.js';
+import { copyPlain, sizeIssues } from '../input/size.js';
+import { fieldsOf } from '../rules/classify.js';
+import { abortable } from '../sdk/abortable.js';
+import type { Budget, Outcome } from '../sdk/outcome.js';
+import { abortSignalIn, type Context, operationIn, ownRequestIn, serviceIn, settingsIn } from '../sdk/stack.js';
+import { type Args, type Handler, outcomeOf, type Result, transmit, type Wire } from '../sdk/wire.js';
+import { optionsFor, type Settings } from './match.js';
+
+const WITH_TOKEN = ['RunInstances', 'RequestSpotInstances', 'CreateFleet'];
+
+export const LAUNCH_CALLS: Record<string, string[]> = {
+  EC2: [...WITH_TOKEN, 'CreateTags', 'AssociateIamInstanceProfile', 'ReplaceIamInstanceProfileAssociation'],
+  AutoScaling: [
+    'CreateLaunchConfiguration',
+    'CreateAutoScalingGroup',
+    'UpdateAutoScalingGroup',
+    'StartInstanceRefresh',
+    'PutLifecycleHook',
+    'AttachLoadBalancerTargetGroups',
+  ],
+  IAM: ['AddRoleToInstanceProfile'],
+};
+
+export const isLaunchCall = (context: Context): boolean =>
+  !ownRequestIn(context) && Boolean(LAUNCH_CALLS[serviceIn(context)]?.includes(operationIn(context)));
+
+/** One call on its way through the stack. It travels in the arguments, since `cacheMiddleware` shares the context. */
+interface Visit {
+  call: Call;
+  repeatable: boolean;
+  started?: { identity: Identity; result: Promise<Result> };
+}
+const VISIT = Symbol('aws-settle');
+type VisitArgs = Args & { [VISIT]?: Visit };
+
+/** Runs the rest of the stack under the deadline, so that it covers slow credentials, and a logger that throws. */
+export const underDeadline =
+  (settings: Settings, context: Context, next: Handler): Handler =>
+  (args) =>
+    withCall('create', optionsFor(settings, abortSignalIn(context)), async (call) => {
+      const input = sizeIssues(args.input).length > 0 ? args.input : copyPlain(args.input);
+      const visit: Visit = { call, repeatable: isRepeatable(call, input) };
+      const inner: VisitArgs = { ...args, input, [VISIT]: visit };
+      call.waitFor("the client's credentials and endpoint");
+      try {
+        return await abortable(call.signal, next(inner));
+      } catch (error) {
+        const { started, repeatable } = visit;
+        if (!started) throw error instanceof TimeUp ? error.toDeadlineError(nothingWas('created', repeatable)) : error;
+        if (call.signal.aborted && error === call.signal.reason) return started.result;
+        // Other middleware may have thrown after a success, or in place of an unknown outcome.
+        throw await started.result.then(
+          () => unknownOutcome(started.identity, error),
+          (own: unknown) => (own instanceof OutcomeUnknownError ? own : error),
+        );
+      }
+    });
+
+/** The SDK would make a token of its own, but would not tell us, and an unknown outcome must carry it. */
+export const withToken = (context: Context, next: Handler): Handler =>
+  WITH_TOKEN.includes(operationIn(context))
+    ? (args) => {
+        const ClientToken = tokenFor(operationIn(context), args.input.ClientToken as string | undefined);
+        return next({ ...args, input: { ...args.input, ClientToken } });
+      }
+    : next;
+
+/** The attempts under way, each by its own copy of the input. */
+const attempts = new WeakMap<object, { wire: Wire; signal: AbortSignal }>();
+
+export const watchWire =
+  (next: Handler): Handler =>
+  async (args) => {
+    const { wire, signal } = attempts.get(args.input) ?? {};
+    if (!wire) return next(args);
+    signal?.throwIfAborted();
+    let atOnce = true;
+    const turn = setImmediate(() => (atOnce = false));
+    try {
+      return await transmit(wire, next, args);
+    } catch (error) {
+      // Older SDKs hide a call's abortSignal from us. If it had already aborted, the handler sent nothing.
+      if (atOnce && fieldsOf(error).name === 'AbortError') wire.requests--;
+      throw error;
+    } finally {
+      clearImmediate(turn);
+    }
+  };
+
+export interface Route {
+  /** What stands for the client, for pacing. */
+  client: object;
+  next: Handler;
+  /** False if `next` still goes through the SDK's retries. */
+  sendsOnce: boolean;
+  budgetFor(args: Args, error: unknown): Budget | undefined;
+}
+
+export function createThrough(settings: Settings, context: Context, route: Route): Handler {
+  const operation = operationIn(context);
+
+  const run = async ({ call, repeatable }: Visit, identity: Identity, args: Args): Promise<Result> => {
+    const send = async (): Promise<Outcome<Result>> => {
+      const [wire, input] = [{ requests: 0 }, { ...args.input }];
+      attempts.set(input, { wire, signal: call.signal });
+      const outcome = await outcomeOf(
+        call.signal,
+        wire,
+        () => route.next({ ...args, input }),
+        ({ output }) => output,
+      );
+      return outcome.type === 'refused' ? { ...outcome, budget: route.budgetFor(args, outcome.error) } : outcome;
+    };
+    const tries = route.sendsOnce ? await settingsIn(context).maxAttempts() : 1;
+    return create(call, {
+      ...identity,
+      repeatable,
+      diagnosis: diagnoseProfile(call, operation, args.input),
+      send: () => pacerFor(call, route.client, operation).run(call.signal, send),
+      // "Already exists" is true whoever made the group, and code that was written for the bare SDK waits for it.
+      recover: (failure) =>
+        Promise.resolve(failure.reason === 'group-exists' ? { ...failure, type: 'disproved' } : failure),
+      maxUnanswered: identity.clientToken ? undefined : tries,
+    });
+  };
+
+  const handler = (args: VisitArgs): Promise<Result> => {
+    const visit = args[VISIT];
+    // A middleware in between has rebuilt the arguments.
+    if (!visit) return underDeadline(settings, context, handler)(args);
+    const identity = { operation, clientToken: args.input.ClientToken as string | undefined };
+    visit.started = { identity, result: run(visit, identity, args) };
+    return visit.started.result;
+  };
+  return handler;
+}

@@ -1,0 +1,38 @@
+import { abortable } from './abortable.js';
+
+/** The little that we need of an SDK client. A test's bare `{ send }` has no configuration. */
+export interface Client {
+  send(command: never, options: { abortSignal: AbortSignal }): Promise<unknown>;
+  config?: { serviceId?: unknown; region?: () => Promise<string>; isCustomEndpoint?: boolean | undefined };
+}
+
+export const serviceOf = (client: Client): unknown => client.config?.serviceId;
+
+/** The SDK learns of an endpoint in the environment only by sending, so ask this after a request. */
+export const hasCustomEndpoint = (client: Client): boolean => client.config?.isCustomEndpoint === true;
+
+/** Never fails: without a region, or out of time, the first request does, in its own words. */
+export async function regionOf(client: Client, signal: AbortSignal): Promise<string | undefined> {
+  try {
+    return await abortable(signal, Promise.resolve(client.config?.region?.()));
+  } catch {
+    return undefined;
+  }
+}
+
+/** A real client inherits `send` from the SDK's base class. Mocking libraries set it on the client or its class. */
+export const isStubbed = (client: Client): boolean =>
+  [client, Object.getPrototypeOf(client) as object].some((holder) => Object.hasOwn(holder, 'send'));
+
+const clockOffsets = new WeakMap<object, number>();
+
+export function noteDateHeader(client: Client, header = ''): void {
+  const offset = Date.parse(header) - Date.now();
+  if (!Number.isNaN(offset)) clockOffsets.set(client, offset);
+}
+
+/** Whether `awsTime` rests on a Date header from AWS, and not only on this machine's clock. */
+export const knowsAwsTime = (client: Client): boolean => clockOffsets.has(client);
+
+/** The time on AWS's clock, to compare with the times that it reports. It may be a second early, but is never late. */
+export const awsTime = (client: Client): number => Date.now() + (clockOffsets.get(client) ?? 0);

@@ -1,0 +1,108 @@
+import { codeOf, fieldsOf, isNetwork, messageOf, read } from '../rules/classify.js';
+import { SIGNATURE } from '../rules/launch.js';
+import { abortable } from './abortable.js';
+import { answered, type Budget, type Failure, noAnswer, type Outcome } from './outcome.js';
+
+type Headers = Record<string, string | undefined>;
+export interface Args {
+  input: Record<string, unknown>;
+  request?: { headers?: Headers; body?: unknown };
+}
+export interface Result {
+  output: object;
+  response?: { statusCode?: number; headers?: Headers; body?: unknown };
+}
+export type Handler = (args: Args) => Promise<Result>;
+
+/** What our middleware saw of one attempt. A stubbed `send` runs no middleware, and leaves this empty. */
+export interface Wire {
+  /** The SDK is still finding credentials and an endpoint. */
+  preparing?: boolean;
+  /** The requests given to the HTTP handler. There are several only if the SDK's retries could not be switched off. */
+  requests: number;
+  /** `start` is the start of an XML body. */
+  reply?: { status: number; headers: Headers; start?: string } | undefined;
+  /** The plugin's budget for the error, if it has one. */
+  budget?: Budget | undefined;
+}
+
+/** The last place in a middleware stack, next to the HTTP handler. */
+export const INNERMOST = { step: 'deserialize', priority: 'low' };
+
+/** Passes a request to the HTTP handler, and notes the reply as it was before the SDK parsed it. */
+export async function transmit(wire: Wire, next: Handler, args: Args): Promise<Result> {
+  wire.requests++;
+  wire.reply = undefined;
+  const result = await next(args);
+  const { response = {} } = result;
+  const { statusCode: status = 200, body = Buffer.alloc(0) } = response;
+  const headers = Object.entries(response.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
+  wire.reply = { status, headers: Object.fromEntries(headers) };
+  if (!args.request?.headers?.['content-type']?.includes('x-www-form')) return result;
+
+  if (Symbol.asyncIterator in Object(body)) {
+    const chunks: Buffer[] = [];
+    for await (const chunk of body as AsyncIterable<Buffer>) chunks.push(Buffer.from(chunk));
+    response.body = Buffer.concat(chunks);
+  }
+  const bytes = response.body ?? body;
+  if (ArrayBuffer.isView(bytes)) wire.reply.start = Buffer.from((bytes as Buffer).subarray(0, 2000)).toString();
+  return result;
+}
+
+/** The SDK takes any 200 for a success, even a proxy's empty one. A request id is no test: fakes may send none. */
+const isAwsOutput = (output: object, { reply }: Wire): boolean =>
+  reply?.start === undefined ||
+  /^\s*(<\?[^>]*>\s*)?<(?!Error)[\w:]*(Response|Result)\b[^>]*>(?!\s*<Error)/.test(reply.start) ||
+  Object.entries(output).some(([key, value]) => key !== '$metadata' && value !== undefined);
+
+function retryAfterMs({ 'retry-after': after = '', 'x-amz-retry-after': ms, date = '' }: Headers = {}): number {
+  return Number(ms) || Number(after) * 1000 || Date.parse(after) - (Date.parse(date) || Date.now()) || 0;
+}
+
+/** Says what an error proves about its request. Without a `wire` it goes by the error alone. */
+export function failureOf(error: unknown, wire: Wire = { requests: 1 }, signal?: AbortSignal): Failure {
+  const { reply, requests, preparing, budget } = wire;
+  const { $metadata = {}, $response } = fieldsOf(error);
+  const reading = read(error);
+  const status = reply?.status ?? $metadata.httpStatusCode ?? 0;
+  // A proxy's error page has a status too, but no code of AWS's.
+  const hasCode = reply?.start === undefined ? !/^(Unknown|Error)$/.test(codeOf(error)) : reply.start.includes('<Code');
+  const fromAws = status >= 400 && hasCode;
+
+  let { reason } = reading;
+  // With a wrong clock the SDK sets its flag on every error, so the code must be about the signature too.
+  const mended = $metadata.clockSkewCorrected || $metadata.credentialsInvalidated;
+  if (SIGNATURE.test(codeOf(error)) && (mended || messageOf(error).includes('Signature expired'))) {
+    reason = 'stale-signature';
+  } else if (reply && !fromAws && status >= 300 && reason !== 'throttled') reason = 'no-answer';
+  const cutOff = signal?.aborted && !fromAws;
+
+  let refused: boolean;
+  if (requests === 0) refused = preparing || (reason !== 'no-answer' && !cutOff);
+  else if (requests > 1 || cutOff || reason === 'no-answer') refused = false;
+  else if (reply) refused = fromAws && (status < 500 || (reason !== 'other' && !isNetwork(reason)));
+  // The handler threw: a connection that was never opened, or a fake's stand-in for AWS's refusal.
+  else refused = fromAws || reason !== 'other';
+
+  const type = refused ? 'refused' : 'unknown';
+  if (cutOff) return { type, reason: 'other', error: signal.reason, unsent: refused };
+  const unsent = preparing || (refused && reason === 'not-delivered');
+  const wait = retryAfterMs(reply?.headers ?? $response?.headers);
+  return { ...reading, type, reason, error, unsent, retryAfterMs: wait, budget: refused ? budget : undefined };
+}
+
+/** Awaits one attempt, and says what became of it. */
+export async function outcomeOf<T>(
+  signal: AbortSignal,
+  wire: Wire,
+  attempt: () => Promise<T>,
+  parsed: (result: T) => object,
+): Promise<Outcome<T>> {
+  try {
+    const result = await abortable(signal, Promise.resolve(attempt()));
+    return isAwsOutput(parsed(result), wire) ? answered(result) : noAnswer("AWS's");
+  } catch (error) {
+    return failureOf(error, wire, signal);
+  }
+}
