@@ -1,25 +1,8 @@
-import * as autoScalingSdk from '@aws-sdk/client-auto-scaling';
-import * as ec2Sdk from '@aws-sdk/client-ec2';
-import * as iamSdk from '@aws-sdk/client-iam';
-import { advanceGroups, autoScalingActions } from './auto-scaling.js';
-import { ec2Actions } from './ec2.js';
-import { iamActions } from './iam.js';
-import type { Fault, SimulatedRequest, SimulatorOptions } from './types.js';
+import { schemasOf } from '../sdk/schema.js';
+import { carryOut, type Service, SERVICES, type Stub } from './services.js';
+import type { Fault, SimulatedRequest } from './types.js';
 import { type Dialect, readInput, writeError, writeOutput } from './wire.js';
-import { type Actions, Refusal, type World } from './world.js';
-
-interface Service {
-  sdk: Record<string, unknown>;
-  actions: Actions;
-  dialect: Dialect;
-}
-
-/** By API version, which every request carries. */
-const SERVICES: Record<string, Service> = {
-  '2016-11-15': { sdk: ec2Sdk, actions: ec2Actions, dialect: 'ec2' },
-  '2010-05-08': { sdk: iamSdk, actions: iamActions, dialect: 'query' },
-  '2011-01-01': { sdk: autoScalingSdk, actions: autoScalingActions, dialect: 'query' },
-};
+import { Refusal, type World } from './world.js';
 
 function refusalFor(effect: Fault['effect'] | undefined, dialect: Dialect): Refusal | undefined {
   if (typeof effect === 'object') return new Refusal(effect.code, effect.message, effect.status);
@@ -60,38 +43,16 @@ function travel(ms: number, signal: AbortSignal | undefined): Promise<void> {
   });
 }
 
-function bucket({ burst, perSecond }: NonNullable<SimulatorOptions['launchLimit']>): () => boolean {
-  let [tokens, countedAt] = [burst, Date.now()];
-  return () => {
-    tokens = Math.min(burst, tokens + ((Date.now() - countedAt) / 1000) * perSecond);
-    countedAt = Date.now();
-    return tokens >= 1 && tokens-- > 0;
-  };
-}
-
 type Handle = (request: { body?: unknown }, options?: { abortSignal?: AbortSignal }) => Promise<object>;
 
 /** The SDK request handler: it takes a request off the wire, lets faults strike, and answers in XML. */
 export function createHandler(
   world: World,
   log: SimulatedRequest[],
-  launchLimit: SimulatorOptions['launchLimit'],
+  stubs: Stub[],
+  allows: (service: Service, action: string) => boolean,
 ): { handle: Handle } {
   const createdAt = Date.now();
-  const mayLaunch = launchLimit ? bucket(launchLimit) : (): boolean => true;
-
-  function carryOut({ actions }: Service, { action, input }: SimulatedRequest): object {
-    const run = actions[action];
-    if (!run) {
-      throw new Refusal(
-        'NotSimulated',
-        `The simulator does not know ${action}. It knows ${Object.keys(actions).join(', ')}.`,
-      );
-    }
-    if (input.Filters) throw new Refusal('NotSimulated', 'The simulator does not know Filters. Ask by id or by name.');
-    advanceGroups(world);
-    return run(world, input as never) ?? {};
-  }
 
   const handle: Handle = async ({ body }, { abortSignal } = {}) => {
     const parameters = new URLSearchParams(typeof body === 'string' ? body : '');
@@ -99,19 +60,24 @@ export function createHandler(
     if (!service) throw new Error('The simulator knows only EC2, IAM and Auto Scaling.');
     const { sdk, dialect } = service;
     const action = parameters.get('Action') ?? '';
-    const [, , , , inputSchema, outputSchema] = sdk[`${action}$`] as unknown[];
+    const { input: inputSchema, output: outputSchema } = schemasOf(sdk[`${action}$`] as unknown[]);
     const input = readInput(parameters, inputSchema, dialect);
     const entry = { action, input, atMs: Date.now() - createdAt, outcome: 'in-flight' };
     await travel(0, abortSignal);
     log.push(entry);
     await travel(world.options.latencyMs / 2, abortSignal);
 
-    const effect = action === 'RunInstances' && !mayLaunch() ? 'throttled' : world.strike(action, true);
+    const effect = allows(service, action) ? world.strike(action, true) : 'throttled';
     let refusal = refusalFor(effect, dialect);
     let xml = '';
     try {
       if (!refusal || (effect === 'server-error' && world.random() < 0.5)) {
-        xml = writeOutput(action, carryOut(service, structuredClone(entry)), outputSchema, dialect);
+        xml = writeOutput(
+          action,
+          await carryOut(world, service, stubs, action, structuredClone(input)),
+          outputSchema,
+          dialect,
+        );
       }
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;

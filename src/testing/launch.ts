@@ -1,24 +1,22 @@
 import type * as EC2 from '@aws-sdk/client-ec2';
-import { resolveProfile } from './iam.js';
+import { newPublicIp, privateAddress } from './addresses.js';
+import { bootTime } from './instance-state.js';
+import { checkKeyPair } from './key-pairs.js';
+import { subnetOf } from './network.js';
+import { resolveProfile } from './profiles.js';
+import { groupsOf } from './security-groups.js';
+import { tagsFor } from './tags.js';
 import { findVersion } from './templates.js';
-import { type InstanceRecord, Refusal, type World } from './world.js';
+import { addVolume } from './volumes.js';
+import { type InstanceRecord, invalid, Refusal, type World } from './world.js';
 
-type Request = Partial<EC2.RunInstancesRequest>;
+export type Request = Partial<EC2.RunInstancesRequest>;
 
-const BOOT_MS = 10_000;
 const TAGGABLE = ['instance', 'volume', 'network-interface', 'spot-instances-request'];
 
-const invalid = (message: string): Refusal => new Refusal('InvalidParameterValue', message);
-
-export function checkTags(tags: EC2.Tag[] = []): void {
-  if (tags.length === 0) throw invalid('You must specify one or more tags to create');
-  if (tags.length > 50)
-    throw new Refusal('TagLimitExceeded', 'The maximum number of Tags for a resource has been reached.');
-  for (const [i, { Key = '' }] of tags.entries()) {
-    if (Key.startsWith('aws:')) throw invalid("Tag keys starting with 'aws:' are reserved for internal use");
-    if (tags.findIndex((tag) => tag.Key === Key) < i) throw invalid(`Duplicate tag key '${Key}' specified.`);
-  }
-}
+/** Any Systems Manager parameter stands for the first image. */
+const imageOf = ({ options }: World, { ImageId = '' }: Request): string =>
+  ImageId.startsWith('resolve:ssm:') ? (Object.keys(options.images)[0] ?? ImageId) : ImageId;
 
 /** The request with its template filled in. In the lists, a later entry wins over an earlier one. */
 export function expand(world: World, request: Request): Request {
@@ -37,11 +35,13 @@ export function expand(world: World, request: Request): Request {
 /** Refuses what EC2 would, and gives the profile's ARN. */
 export function admit(world: World, request: Request, at = Date.now()): string | undefined {
   const { images, tagsAtLaunch } = world.options;
-  if (!images[request.ImageId ?? '']) {
+  if (!images[imageOf(world, request)]) {
     throw new Refusal('InvalidAMIID.NotFound', `The image id '[${request.ImageId}]' does not exist`);
   }
   const profileArn = resolveProfile(world, request.IamInstanceProfile, at);
-  for (const { ResourceType = '', Tags } of request.TagSpecifications ?? []) {
+  groupsOf(world, request, at);
+  checkKeyPair(world, request.KeyName, at);
+  for (const { ResourceType = '' } of request.TagSpecifications ?? []) {
     if (tagsAtLaunch === 'refused') {
       throw new Refusal(
         'UnsupportedOperation',
@@ -56,19 +56,9 @@ export function admit(world: World, request: Request, at = Date.now()): string |
         'You cannot specify tags for network interfaces if there are no network interfaces being created by the request.',
       );
     }
-    checkTags(Tags);
+    tagsFor(request, ResourceType);
   }
   return profileArn;
-}
-
-export function addVolume(world: World, ebs: EC2.EbsBlockDevice, tags: EC2.Tag[], at: number): string {
-  const { VolumeSize: Size = 8, VolumeType = 'gp2', SnapshotId = '', Encrypted = false, KmsKeyId } = ebs;
-  const VolumeId = world.addResource('vol', tags, at);
-  const Iops =
-    VolumeType === 'gp2' ? Math.max(100, 3 * Size) : /^(io|gp)/.test(VolumeType) ? (ebs.Iops ?? 3000) : undefined;
-  const Throughput = VolumeType === 'gp3' ? (ebs.Throughput ?? 125) : undefined;
-  world.volumes.set(VolumeId, { VolumeId, Size, VolumeType, SnapshotId, Encrypted, KmsKeyId, Iops, Throughput });
-  return VolumeId;
 }
 
 /** The volumes to create: the AMI's, as the request changes them. */
@@ -92,12 +82,12 @@ export function addInstance(
   reservationId: string,
   at = Date.now(),
 ): InstanceRecord {
-  const { images, tagsAtLaunch, volumeDelayMs, region } = world.options;
-  const { ImageId = '', InstanceType = 'm1.small', ClientToken, LaunchTemplate } = request;
+  const { images, tagsAtLaunch, volumeDelayMs, profileAtLaunch } = world.options;
+  const { InstanceType = 'm1.small', ClientToken, LaunchTemplate, KeyName } = request;
+  const ImageId = imageOf(world, request);
+  const subnet = subnetOf(world, request);
   const image = images[ImageId] ?? [];
-  const specifications = tagsAtLaunch === 'dropped' ? [] : (request.TagSpecifications ?? []);
-  const tags = (type: string): EC2.Tag[] =>
-    specifications.flatMap(({ ResourceType, Tags = [] }) => (ResourceType === type ? Tags : []));
+  const tags = (type: string): EC2.Tag[] => (tagsAtLaunch === 'dropped' ? [] : tagsFor(request, type));
   const version = LaunchTemplate ? [{ Key: 'aws:ec2launchtemplate:version', Value: LaunchTemplate.Version }] : [];
   const volumes = volumesOf(image, request.BlockDeviceMappings);
   const instance: EC2.Instance = {
@@ -106,8 +96,12 @@ export function addInstance(
     InstanceType,
     ClientToken,
     LaunchTime: new Date(at),
-    Placement: { AvailabilityZone: `${region}a`, ...request.Placement },
-    IamInstanceProfile: profileArn === undefined ? undefined : { Arn: profileArn },
+    Placement: { AvailabilityZone: subnet.AvailabilityZone, ...request.Placement },
+    SubnetId: subnet.SubnetId,
+    VpcId: subnet.VpcId,
+    ...privateAddress(world, subnet, request.PrivateIpAddress),
+    SecurityGroups: groupsOf(world, request, at),
+    KeyName,
     RootDeviceName: image[0]?.DeviceName,
     RootDeviceType: 'ebs',
     BlockDeviceMappings: volumes.map(([DeviceName, ebs], i) => {
@@ -134,38 +128,17 @@ export function addInstance(
     instance.InstanceLifecycle = 'spot';
     instance.SpotInstanceRequestId = world.addResource('sir', tags('spot-instances-request'), at);
   }
-  const record: InstanceRecord = { instance, reservationId, runsAt: at + volumes.length * volumeDelayMs + BOOT_MS };
+  const record: InstanceRecord = {
+    instance,
+    reservationId,
+    runsAt: at + volumes.length * volumeDelayMs + bootTime(world),
+  };
+  if (request.NetworkInterfaces?.[0]?.AssociatePublicIpAddress !== false) record.publicIp = newPublicIp(world);
+  if (profileArn && profileAtLaunch === 'attached') {
+    record.association = { id: `iip-assoc-${world.serial()}`, arn: profileArn, showsAt: at };
+  }
   const fatal = world.strike('Boot');
   if (typeof fatal === 'object') record.death = { at: at + volumeDelayMs / 2, ...fatal };
   world.instances.set(instance.InstanceId ?? '', record);
   return record;
-}
-
-export const isDead = ({ death }: InstanceRecord): boolean => death !== undefined && death.at <= Date.now();
-
-/** An instance as EC2 shows it now. */
-export function view(world: World, record: InstanceRecord): EC2.Instance {
-  const { instance, runsAt, death } = record;
-  const Tags = world.tags(instance.InstanceId);
-  if (isDead(record)) {
-    const StateReason = { Code: death?.code, Message: death?.message };
-    return {
-      ...instance,
-      Tags,
-      State: { Name: 'terminated' },
-      StateReason,
-      BlockDeviceMappings: [],
-      NetworkInterfaces: [],
-    };
-  }
-  const BlockDeviceMappings = instance.BlockDeviceMappings?.filter(({ Ebs }) => Number(Ebs?.AttachTime) <= Date.now());
-  return { ...instance, Tags, State: { Name: Date.now() < runsAt ? 'pending' : 'running' }, BlockDeviceMappings };
-}
-
-export function terminate(record: InstanceRecord): void {
-  record.death ??= {
-    at: Date.now(),
-    code: 'Client.UserInitiatedShutdown',
-    message: 'Client.UserInitiatedShutdown: User initiated shutdown',
-  };
 }

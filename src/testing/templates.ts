@@ -1,5 +1,6 @@
 import type * as EC2 from '@aws-sdk/client-ec2';
-import { type Actions, Refusal, type TemplateRecord, type World } from './world.js';
+import { list } from './listing.js';
+import { type Actions, checkToken, Refusal, type TemplateRecord, type World } from './world.js';
 
 export function findTemplate(
   world: World,
@@ -31,6 +32,7 @@ export function findVersion(
 export const templateActions: Actions = {
   CreateLaunchTemplate(world, input: EC2.CreateLaunchTemplateRequest) {
     const { LaunchTemplateName, LaunchTemplateData = {} } = input;
+    checkToken(input.ClientToken, 128);
     const create = (): object => {
       if ([...world.templates].some((one) => one.LaunchTemplateName === LaunchTemplateName)) {
         throw new Refusal('InvalidLaunchTemplateName.AlreadyExistsException', 'Launch template name already in use.');
@@ -49,13 +51,26 @@ export const templateActions: Actions = {
   DeleteLaunchTemplate(world, input: EC2.DeleteLaunchTemplateRequest) {
     world.templates.delete(findTemplate(world, input));
   },
+  DescribeLaunchTemplates(world, input: EC2.DescribeLaunchTemplatesRequest) {
+    const asked = [
+      ...(input.LaunchTemplateIds ?? []).map((LaunchTemplateId) => findTemplate(world, { LaunchTemplateId })),
+      ...(input.LaunchTemplateNames ?? []).map((LaunchTemplateName) => findTemplate(world, { LaunchTemplateName })),
+    ];
+    const templates = (asked.length > 0 ? asked : [...world.templates]).map((template) => ({
+      ...template,
+      DefaultVersionNumber: 1,
+      LatestVersionNumber: template.versions.length,
+    }));
+    return list(world, 'LaunchTemplates', templates, input, {
+      'launch-template-name': (one) => one.LaunchTemplateName,
+    });
+  },
   DescribeLaunchTemplateVersions(world, input: EC2.DescribeLaunchTemplateVersionsRequest) {
     const template = findTemplate(world, input);
     const versions = input.Versions ?? template.versions.map((_, i) => String(i + 1));
-    return {
-      LaunchTemplateVersions: versions
-        .map((Version) => findVersion(world, { ...input, Version }))
-        .map(({ number, data }) => ({ ...template, VersionNumber: number, LaunchTemplateData: data })),
-    };
+    const found = versions
+      .map((Version) => findVersion(world, { ...input, Version }))
+      .map(({ number, data }) => ({ ...template, VersionNumber: number, LaunchTemplateData: data }));
+    return list(world, 'LaunchTemplateVersions', found, input);
   },
 };

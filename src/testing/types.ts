@@ -30,20 +30,45 @@ export interface SimulatorOptions {
    */
   staleMs?: number;
   /**
-   * How long IAM takes to show its own new profiles, and their roles.
+   * How long IAM takes to show its own new roles, policies and profiles, and a profile's role.
    * @defaultValue `0`
    */
   iamDelayMs?: number;
   /**
-   * How long a new instance, volume, interface, Spot request or group stays not found.
+   * How long a new EC2 resource or group stays not found, and how long an instance's earlier state still shows.
    * @defaultValue `1000`
    */
   idDelayMs?: number;
   /**
-   * An instance's volumes show one by one, this far apart. It runs 10 s after the last.
+   * An instance's volumes show one by one, this far apart. It runs `bootMs` after the last.
    * @defaultValue `1000`
    */
   volumeDelayMs?: number;
+  /**
+   * How long an instance takes to run once it has its volumes. With a range, each takes a time within it.
+   * @defaultValue `10_000`
+   */
+  bootMs?: number | [min: number, max: number];
+  /**
+   * How long a terminated instance still holds its security groups.
+   * @defaultValue `60_000`
+   */
+  releaseMs?: number;
+  /**
+   * `'dropped'` accepts a launch, and attaches no profile.
+   * @defaultValue `'attached'`
+   */
+  profileAtLaunch?: 'attached' | 'dropped';
+  /**
+   * What a repeat under the token of an empty instant fleet gets. It is not known which of the two EC2 does.
+   * @defaultValue `'replayed'`
+   */
+  emptyFleets?: 'replayed' | 'run-anew';
+  /**
+   * The most items on a page of any Describe call, if that is fewer than the call asks for.
+   * @defaultValue `1000`
+   */
+  pageSize?: number;
   /**
    * What becomes of tags at launch. A list refuses only those resource types.
    * @defaultValue `'accepted'`
@@ -55,6 +80,12 @@ export interface SimulatorOptions {
    */
   launchLimit?: { burst: number; perSecond: number };
   /**
+   * Token buckets by action. A name that ends in `*`, such as `'Describe*'`, is one bucket in each service for all the
+   * actions that it matches. The longest name that matches counts.
+   * @defaultValue none: no throttling
+   */
+  rateLimits?: Record<string, { burst: number; perSecond: number }>;
+  /**
    * The AMIs by id, each as its block devices with the root first.
    * @defaultValue `ami-12345678`, with a root volume and a second one
    */
@@ -65,7 +96,8 @@ export interface SimulatorOptions {
 export interface Fault {
   /**
    * An API action such as `RunInstances`; or `Boot`, which kills a new instance; or `ScalingActivity`, which fails a
-   * group's launch. Those two take their text from `effect.message`.
+   * group's launch; or `FleetLaunch`, which fails one override of an instant fleet. Those three need an `effect` with a
+   * code and a message.
    * @defaultValue every API action
    */
   action?: string;
@@ -85,6 +117,11 @@ export interface Fault {
    * @defaultValue `1`
    */
   times?: number;
+  /**
+   * How many matches it lets pass first.
+   * @defaultValue `0`
+   */
+  after?: number;
   /**
    * The chance that it strikes a matching request.
    * @defaultValue `1`
@@ -111,8 +148,14 @@ export interface Simulator {
   readonly requests: SimulatedRequest[];
   /** Adds a fault, and returns a function that takes it away. */
   inject(fault: Fault): () => void;
+  /**
+   * Answers an action of any of the three services in place of the simulator, and returns a function that takes the
+   * stub away. To refuse, throw `{ code, message, status? }` or one of the SDK's exceptions.
+   */
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- the action's name decides the input's type
+  stub(action: string, handler: (input: any) => object | void | Promise<object | void>): () => void;
   /** Every instance with all its volumes, as it really is, whatever a Describe call would show. */
   instances(): Instance[];
-  /** The tags of an instance, volume, interface or Spot request, as they really are. */
+  /** The tags of an EC2 resource, as they really are. */
   tagsOf(id: string | undefined): Record<string, string>;
 }

@@ -49,10 +49,17 @@ function encode(value: unknown, shape: Shape): string {
     const item = shapeOf(shape.item);
     return (value as unknown[]).map((one) => element(item.traits?.xmlName ?? 'member', encode(one, item))).join('');
   }
-  if (shape.kind !== 'object') return value instanceof Date ? value.toISOString() : escape(String(value));
-  return Object.entries(value as object)
+  if (value instanceof Date) return value.toISOString();
+  if (value instanceof Uint8Array) return Buffer.from(value).toString('base64');
+  if (typeof value !== 'object' || value === null) return escape(String(value));
+  if (shape.kind !== 'object') {
+    const entry = ([key, inner]: [string, unknown]): string =>
+      element('entry', element('key', escape(key)) + element('value', encode(inner, shape)));
+    return Object.entries(value).map(entry).join('');
+  }
+  return Object.entries(value)
     .map(([name, inner]) => {
-      if (inner === undefined || !shape.members.has(name)) return '';
+      if (inner == null || !shape.members.has(name)) return '';
       const member = shapeOf(shape.members.get(name));
       return element(member.traits?.xmlName ?? name, encode(inner, member));
     })

@@ -1,6 +1,6 @@
 import type { Activity, AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
-import type { Instance, RequestLaunchTemplateData, Tag, Volume } from '@aws-sdk/client-ec2';
-import type { InstanceProfile, Role } from '@aws-sdk/client-iam';
+import type * as EC2 from '@aws-sdk/client-ec2';
+import type { InstanceProfile, Policy, Role } from '@aws-sdk/client-iam';
 import type { Fault, SimulatorOptions } from './types.js';
 
 export const ACCOUNT = '111122223333';
@@ -19,6 +19,14 @@ export class Refusal extends Error {
 /** The API actions of a service, by name. */
 export type Actions = Record<string, (world: World, input: never) => object | void>;
 
+export interface RoleRecord {
+  role: Role;
+  /** The ARNs of its managed policies. */
+  attached: Set<string>;
+  /** Its inline policies' documents, by name. */
+  inline: Map<string, string>;
+}
+
 export interface ProfileRecord {
   profile: InstanceProfile;
   createdAt: number;
@@ -27,9 +35,16 @@ export interface ProfileRecord {
 
 export interface InstanceRecord {
   /** With all its volumes, and without its state and tags. */
-  instance: Instance;
+  instance: EC2.Instance;
   reservationId: string;
   runsAt: number;
+  /** Set from StopInstances until StartInstances. */
+  stopsAt?: number | undefined;
+  /** The state that Describe calls still show after a stop or a start. */
+  stale?: { state: EC2.InstanceStateName; until: number };
+  publicIp?: string | undefined;
+  /** Its instance profile. */
+  association?: { id: string; arn: string; showsAt: number } | undefined;
   death?: { at: number; code: string; message: string };
 }
 
@@ -38,28 +53,44 @@ export interface GroupRecord {
   launches: { record: InstanceRecord; activity: Activity }[];
   activities: Activity[];
   nextLaunchAt: number;
+  /** Until then, the instances that it no longer wants are terminating. */
+  shrunkAt?: number;
   goneAt?: number;
 }
 
 export interface TemplateRecord {
   LaunchTemplateId: string;
   LaunchTemplateName: string | undefined;
-  versions: RequestLaunchTemplateData[];
+  versions: EC2.RequestLaunchTemplateData[];
 }
 
 const NOT_FOUND: Record<string, [code: string, noun: string]> = {
   i: ['InvalidInstanceID.NotFound', 'instance ID'],
   vol: ['InvalidVolume.NotFound', 'volume'],
   eni: ['InvalidNetworkInterfaceID.NotFound', 'networkInterface ID'],
+  sg: ['InvalidGroup.NotFound', 'security group'],
+  key: ['InvalidKeyPair.NotFound', 'key pair'],
+  vpc: ['InvalidVpcID.NotFound', 'vpc ID'],
+  subnet: ['InvalidSubnetID.NotFound', 'subnet ID'],
+  eipalloc: ['InvalidAllocationID.NotFound', 'allocation ID'],
+  fleet: ['InvalidFleetId.NotFound', 'fleet ID'],
   sir: ['InvalidSpotInstanceRequestID.NotFound', 'spot instance request ID'],
 };
 
 /** All the state of a simulator. Nothing in it runs on a timer: what is due is worked out when someone looks. */
 export class World {
-  readonly roles = new Map<string, Role>();
+  /** IAM's names ignore case, so these three are keyed in lower case. */
+  readonly roles = new Map<string, RoleRecord>();
+  readonly policies = new Map<string, Policy>();
   readonly profiles = new Map<string, ProfileRecord>();
   readonly instances = new Map<string, InstanceRecord>();
-  readonly volumes = new Map<string, Volume>();
+  readonly volumes = new Map<string, EC2.Volume>();
+  readonly securityGroups = new Map<string, EC2.SecurityGroup>();
+  readonly keyPairs = new Map<string, EC2.KeyPairInfo>();
+  readonly addresses = new Map<string, EC2.Address>();
+  readonly fleets = new Map<string, EC2.FleetData>();
+  /** The security groups and key pairs that have been deleted: an id, or `group NAME` or `key NAME`. */
+  readonly deleted = new Set<string | undefined>();
   readonly templates = new Set<TemplateRecord>();
   readonly groups = new Map<string, GroupRecord>();
   readonly tokens = new Map<string, { parameters: string; result?: unknown }>();
@@ -68,8 +99,9 @@ export class World {
   readonly resources = new Map<string, { visibleAt: number; tags: Map<string, string> }>();
   #state: number;
   #ids = 0;
+  #serial = 0;
 
-  constructor(readonly options: Required<Omit<SimulatorOptions, 'launchLimit'>>) {
+  constructor(readonly options: Required<Omit<SimulatorOptions, 'launchLimit' | 'rateLimits'>>) {
     this.#state = options.seed;
   }
 
@@ -86,6 +118,11 @@ export class World {
     return `${prefix}-0${hex(this.random() * 2 ** 32)}${hex(++this.#ids)}`;
   }
 
+  /** A number for an address or a minor id. It leaves the seeded ids of everything else as they are. */
+  serial(): number {
+    return ++this.#serial;
+  }
+
   iamArn(rest: string): string {
     const { region } = this.options;
     const partition = region.startsWith('cn-') ? 'aws-cn' : region.startsWith('us-gov-') ? 'aws-us-gov' : 'aws';
@@ -97,42 +134,55 @@ export class World {
     for (const fault of this.faults) {
       const matches = fault.action === undefined ? isApiAction : fault.action === action;
       if (!matches || (fault.times ?? 1) <= 0 || this.random() >= (fault.chance ?? 1)) continue;
+      if ((fault.after = (fault.after ?? 0) - 1) >= 0) continue;
       fault.times = (fault.times ?? 1) - 1;
       return fault.effect;
     }
     return undefined;
   }
 
-  addResource(prefix: string, tags: Tag[] = [], at = Date.now()): string {
+  addResource(prefix: string, tags: EC2.Tag[] = [], at = Date.now()): string {
     const id = this.newId(prefix);
     const entries = tags.map(({ Key = '', Value = '' }): [string, string] => [Key, Value]);
     this.resources.set(id, { visibleAt: at + this.options.idDelayMs, tags: new Map(entries) });
     return id;
   }
 
-  tags(id = ''): Tag[] {
+  tags(id = ''): EC2.Tag[] {
     return [...(this.resources.get(id)?.tags ?? [])].map(([Key, Value]) => ({ Key, Value }));
   }
 
-  /** The ids that a Describe call is about: those given, if they all show, or else every one that shows. */
-  visible(prefix: string, ids: (string | undefined)[] = []): string[] {
-    const shows = (id = ''): id is string => (this.resources.get(id)?.visibleAt ?? Infinity) <= Date.now();
-    if (ids.length === 0) return [...this.resources.keys()].filter((id) => id.startsWith(`${prefix}-`) && shows(id));
-    for (const id of ids) {
-      const [code, noun] = NOT_FOUND[id?.split('-')[0] ?? ''] ?? ['InvalidID', 'ID'];
-      if (!shows(id)) throw new Refusal(code, `The ${noun} '${id}' does not exist`);
-    }
-    return ids as string[];
+  shows(id = '', at = Date.now()): boolean {
+    return (this.resources.get(id)?.visibleAt ?? Infinity) <= at;
   }
 
-  /** Carries out a request once for each token. A token is bound by its first request, even one that `check` refuses. */
+  /** The ids that a call is about: those given, if they all show, or else every one that shows. */
+  visible(prefix: string, ids: (string | undefined)[] = []): string[] {
+    if (ids.length === 0)
+      return [...this.resources.keys()].filter((id) => id.startsWith(`${prefix}-`) && this.shows(id));
+    const prefixOf = (id = ''): string => prefix || (id.split('-')[0] ?? '');
+    const missing = ids.filter((id) => !this.shows(id) || !id?.startsWith(prefix));
+    if (missing.length === 0) return ids as string[];
+    const [code, noun] = NOT_FOUND[prefixOf(missing[0])] ?? ['InvalidID', 'ID'];
+    const named = missing.filter((id) => prefixOf(id) === prefixOf(missing[0]));
+    throw new Refusal(
+      code,
+      named.length > 1 ? `The ${noun}s '${named.join(', ')}' do not exist` : `The ${noun} '${named[0]}' does not exist`,
+    );
+  }
+
+  /**
+   * Carries out a request once for each token in a scope. A token is bound by its first request, even one that `check`
+   * refuses. A result that is not `final` is made anew for a repeat.
+   */
   once<Result>(
-    action: string,
+    scope: string,
     input: { ClientToken?: string | undefined },
     check: () => void,
     create: () => Result,
+    final: (result: Result) => boolean = () => true,
   ): Result {
-    const key = `${action} ${input.ClientToken ?? this.newId('token')}`;
+    const key = `${scope} ${input.ClientToken ?? this.newId('token')}`;
     const parameters = JSON.stringify(input);
     const bound = this.tokens.get(key) ?? { parameters };
     this.tokens.set(key, bound);
@@ -142,6 +192,18 @@ export class World {
       throw new Refusal('IdempotentParameterMismatch', message);
     }
     check();
-    return (bound.result ??= create()) as Result;
+    const result = (bound.result ?? create()) as Result;
+    if (final(result)) bound.result = result;
+    return result;
   }
+}
+
+export const invalid = (message: string): Refusal => new Refusal('InvalidParameterValue', message);
+
+export const dryRun = (): Refusal =>
+  new Refusal('DryRunOperation', 'Request would have succeeded, but DryRun flag is set.', 412);
+
+export function checkToken(token = '', longest = 64): void {
+  if (token.length > longest)
+    throw invalid(`Value for parameter clientToken is invalid. It exceeds ${longest} characters.`);
 }

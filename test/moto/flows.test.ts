@@ -178,3 +178,57 @@ test('the provision example runs with --aws, and cleans up after itself', async 
     (await iam.send(new IAM.ListRolesCommand({}))).Roles?.filter(({ RoleName }) => /demo/.test(RoleName!)),
   ).toEqual([]);
 });
+
+test('a launch runs with its address and its profile, and is waited for as it stops and terminates', async () => {
+  moto.proxy.interfere = newProfileAndNoTags(1);
+  // moto has no client-token filter, and gives a profile only to the first instance of a launch.
+  const options = { until: 'running', idempotencyKey: 'web', notFoundGraceMs: 0 } as const;
+  const { Instances = [] } = await settle.runInstances(ec2, launch, options);
+  const expected = { State: { Name: 'running' }, PublicIpAddress: expect.any(String), IamInstanceProfile: {} };
+  expect(Instances).toMatchObject([expected, expected]);
+
+  const InstanceIds = Instances.map(({ InstanceId }) => InstanceId!);
+  await ec2.send(new EC2.StopInstancesCommand({ InstanceIds }));
+  expect(await settle.waitForInstances(ec2, InstanceIds, 'stopped')).toHaveLength(2);
+  await ec2.send(new EC2.TerminateInstancesCommand({ InstanceIds }));
+  const gone = await settle.waitForInstances(ec2, [...InstanceIds, 'i-12345678'], 'terminated', { notFoundGraceMs: 0 });
+  expect(gone.map(({ State }) => State?.Name)).toEqual(Array(3).fill('terminated'));
+  await expect(settle.waitForInstances(ec2, InstanceIds, 'running')).rejects.toThrow('User initiated shutdown');
+});
+
+test('a profile that a launch dropped is associated', async () => {
+  const drop =
+    (next, { commandName }) =>
+    (args) =>
+      next(
+        commandName === 'RunInstancesCommand'
+          ? { ...args, input: { ...args.input, IamInstanceProfile: undefined } }
+          : args,
+      );
+  ec2.middlewareStack.add(drop, { step: 'initialize' });
+  const { Instances } = await settle.runInstances(ec2, launch, { until: 'running', notFoundGraceMs: 0 });
+  expect(Instances?.map(({ IamInstanceProfile }) => IamInstanceProfile?.Arn)).toEqual(
+    Array(2).fill(expect.stringMatching(/web$/)),
+  );
+});
+
+test('an instant fleet launches its capacity, and runs', async () => {
+  await settle.createLaunchTemplate(ec2, {
+    ...LaunchTemplate,
+    LaunchTemplateData: { ImageId, InstanceType: 't3.micro' },
+  });
+  const input = {
+    Type: 'instant',
+    LaunchTemplateConfigs: [{ LaunchTemplateSpecification: { ...LaunchTemplate, Version: '1' } }],
+    TargetCapacitySpecification: {
+      TotalTargetCapacity: 2,
+      OnDemandTargetCapacity: 2,
+      DefaultTargetCapacityType: 'on-demand',
+    },
+  } satisfies EC2.CreateFleetCommandInput;
+  const { Instances = [] } = await settle.createFleet(ec2, input, { until: 'running' });
+  expect(Instances.flatMap(({ InstanceIds }) => InstanceIds)).toEqual(
+    (await allInstances()).map(({ InstanceId }) => InstanceId),
+  );
+  expect(await allInstances()).toHaveLength(2);
+});

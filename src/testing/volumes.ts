@@ -1,0 +1,51 @@
+import type * as EC2 from '@aws-sdk/client-ec2';
+import { steadyInstance } from './instance-state.js';
+import { list } from './listing.js';
+import { tagsFor } from './tags.js';
+import type { Actions, World } from './world.js';
+
+export function addVolume(world: World, ebs: EC2.EbsBlockDevice, tags: EC2.Tag[], at: number): string {
+  const { VolumeSize: Size = 8, VolumeType = 'gp2', SnapshotId = '', Encrypted = false, KmsKeyId } = ebs;
+  const VolumeId = world.addResource('vol', tags, at);
+  const Iops =
+    VolumeType === 'gp2' ? Math.max(100, 3 * Size) : /^(io|gp)/.test(VolumeType) ? (ebs.Iops ?? 3000) : undefined;
+  const Throughput = VolumeType.startsWith('gp3') ? (ebs.Throughput ?? 125) : undefined;
+  world.volumes.set(VolumeId, { VolumeId, Size, VolumeType, SnapshotId, Encrypted, KmsKeyId, Iops, Throughput });
+  return VolumeId;
+}
+
+export const volumeActions: Actions = {
+  CreateVolume: (world, input: EC2.CreateVolumeRequest) =>
+    world.volumes.get(addVolume(world, { ...input, VolumeSize: input.Size }, tagsFor(input, 'volume'), Date.now())),
+  DescribeVolumes(world, input: EC2.DescribeVolumesRequest) {
+    const holders = new Map<string | undefined, string | undefined>();
+    for (const { instance, death } of world.instances.values()) {
+      for (const { Ebs } of death ? [] : (instance.BlockDeviceMappings ?? []))
+        holders.set(Ebs?.VolumeId, instance.InstanceId);
+    }
+    const volumes = world.visible('vol', input.VolumeIds).map((VolumeId) => ({
+      ...world.volumes.get(VolumeId),
+      State: holders.has(VolumeId) ? 'in-use' : 'available',
+      Attachments: holders.has(VolumeId) ? [{ VolumeId, InstanceId: holders.get(VolumeId), State: 'attached' }] : [],
+      Tags: world.tags(VolumeId),
+    }));
+    return list(world, 'Volumes', volumes, input, {
+      'volume-id': ({ VolumeId }) => VolumeId,
+      status: ({ State }) => State,
+      'attachment.instance-id': ({ VolumeId }) => holders.get(VolumeId),
+    });
+  },
+  ModifyVolume(world, input: EC2.ModifyVolumeRequest) {
+    for (const id of world.visible('vol', [input.VolumeId])) Object.assign(world.volumes.get(id) ?? {}, input);
+  },
+  AttachVolume(world, { InstanceId, VolumeId, Device }: EC2.AttachVolumeRequest) {
+    const Ebs = { VolumeId: world.visible('vol', [VolumeId])[0], DeleteOnTermination: false, AttachTime: new Date() };
+    steadyInstance(world, InstanceId).instance.BlockDeviceMappings?.push({ DeviceName: Device, Ebs });
+  },
+  DetachVolume(world, { VolumeId }: EC2.DetachVolumeRequest) {
+    world.visible('vol', [VolumeId]);
+    for (const { instance } of world.instances.values()) {
+      instance.BlockDeviceMappings = instance.BlockDeviceMappings?.filter(({ Ebs }) => Ebs?.VolumeId !== VolumeId);
+    }
+  },
+};
