@@ -70,7 +70,7 @@ export async function handler(
       case 'InstanceProfileError':
         return { status: error.reason === 'not-propagated' ? 'try-again' : 'failed', message };
       default:
-        // InvalidInputError: the same event would fail again.
+        // Bad input, or an instance that has died: the same event would fail again.
         return { status: 'failed', message };
     }
   }

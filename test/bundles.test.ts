@@ -75,3 +75,68 @@ test('the plugin survives minification', async () => {
   await run(`require('./index.js')`);
   expect(aws.requests.map(({ outcome }) => outcome)).toEqual([PROFILE_REFUSAL.code, 'ok']);
 });
+
+test('the custom resource leaves no instance over, through repeats, updates and the rollback of an unknown outcome', async () => {
+  const aws = createSimulator({ ...INSTANT, bootMs: 0 });
+  let loseLaunches = false;
+  const run = await deploy(
+    aws,
+    { entryPoints: ['examples/custom-resource.ts'] },
+    () => loseLaunches && aws.requests.at(-1)?.action === 'RunInstances',
+  );
+  const responses: { Status: string; PhysicalResourceId: string; Reason?: string; Data: { InstanceId: string } }[] = [];
+  const cloudFormation = await serve(async (body) => (responses.push(JSON.parse(body)), { statusCode: 200, body: '' }));
+  onTestFinished(cloudFormation.stop);
+
+  const small = { ImageId: 'ami-12345678', InstanceProfile: 'web' };
+  async function deliver(RequestType: string, RequestId: string, fields = {}, leftMs = 60_000) {
+    const names = { StackId: 'stack', LogicalResourceId: 'Web', ResponseURL: cloudFormation.url };
+    const event = { RequestType, RequestId, ...names, ResourceProperties: small, ...fields };
+    await run(`require('./index.js').handler(${JSON.stringify(event)}, { getRemainingTimeInMillis: () => ${leftMs} })`);
+    return responses.at(-1)!;
+  }
+  const alive = () => aws.instances().flatMap(({ InstanceId, State }) => (State?.Name === 'running' ? InstanceId : []));
+
+  const created = await deliver('Create', '1');
+  expect([created.Status, await deliver('Create', '1'), alive()]).toEqual([
+    'SUCCESS',
+    created,
+    [created.Data.InstanceId],
+  ]);
+
+  const old = { PhysicalResourceId: created.PhysicalResourceId, OldResourceProperties: small };
+  expect(await deliver('Update', '2', { ...old, ResourceProperties: { ...small, ServiceTimeout: '60' } })).toEqual({
+    ...created,
+    RequestId: '2',
+  });
+  const change = { ...old, ResourceProperties: { ...small, InstanceType: 't3.large' } };
+  const updated = await deliver('Update', '3', change);
+  expect([await deliver('Update', '3', change), alive().length]).toEqual([updated, 2]);
+  for (let i = 0; i < 2; i++) expect((await deliver('Delete', '4', old)).Status).toBe('SUCCESS');
+  expect(alive()).toEqual([updated.Data.InstanceId]);
+  await deliver('Delete', '5', { PhysicalResourceId: updated.PhysicalResourceId });
+
+  loseLaunches = true;
+  const { Status, Reason, PhysicalResourceId } = await deliver('Create', '6', {}, 1500);
+  expect([Status, Reason, alive().length]).toEqual(['FAILED', expect.stringContaining('OutcomeUnknownError'), 1]);
+  expect([(await deliver('Delete', '7', { PhysicalResourceId })).Status, alive()]).toEqual(['SUCCESS', []]);
+});
+
+test("a bundle of runInstances has no other service's rules, and one of the plugin has no EC2 or Auto Scaling client", async () => {
+  const bundle = async (contents: string) => {
+    const options = {
+      bundle: true,
+      write: false,
+      platform: 'node',
+      format: 'esm',
+      external: ['@aws-sdk/*'],
+    } satisfies BuildOptions;
+    return (await build({ ...options, stdin: { contents, resolveDir: '.' } })).outputFiles[0].text;
+  };
+  const [launch, plugin] = [
+    await bundle("export { runInstances } from './src/index.ts'"),
+    await bundle("export * from './src/plugin/index.ts'"),
+  ];
+  expect([launch, plugin].map((text) => /NoSuchBucket|CreateFunction/.test(text))).toEqual([false, true]);
+  expect([launch, plugin].map((text) => /client-(ec2|auto-scaling)/.test(text))).toEqual([true, false]);
+});

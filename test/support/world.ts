@@ -1,7 +1,7 @@
 import { AutoScalingClient } from '@aws-sdk/client-auto-scaling';
 import { EC2Client, type RunInstancesCommandInput, type TagSpecification } from '@aws-sdk/client-ec2';
 import { IAMClient } from '@aws-sdk/client-iam';
-import type { SettleEvent } from 'aws-settle';
+import { getSettlePlugin, type SettleEvent } from 'aws-settle';
 import { createSimulator, type SimulatorOptions } from 'aws-settle/testing';
 import { afterEach, beforeEach, expect, vi } from 'vitest';
 import { seededRandom } from './random.js';
@@ -69,6 +69,14 @@ export async function failure(promise: Promise<unknown>) {
   const { ok, error, ms } = await outcome(promise);
   if (ok) throw new Error('The call resolved.');
   return { error, ms };
+}
+
+export const many = <T>(count: number, call: (i: number) => Promise<T>) =>
+  Promise.all(Array.from({ length: count }, (_, i) => call(i)));
+
+export function plugged<Client extends { middlewareStack }>(client: Client, options = {}) {
+  client.middlewareStack.use(getSettlePlugin(options));
+  return client;
 }
 
 export const plain = { ImageId: 'ami-12345678', InstanceType: 't3.micro', MinCount: 1, MaxCount: 1 } as const;

@@ -1,0 +1,125 @@
+// Real clients of nine services, which between them speak the SDK's main protocols, on one scripted handler.
+import { Readable } from 'node:stream';
+import * as autoScaling from '@aws-sdk/client-auto-scaling';
+import * as ec2 from '@aws-sdk/client-ec2';
+import * as iam from '@aws-sdk/client-iam';
+import * as kms from '@aws-sdk/client-kms';
+import * as lambda from '@aws-sdk/client-lambda';
+import * as s3 from '@aws-sdk/client-s3';
+import * as sqs from '@aws-sdk/client-sqs';
+import * as ssm from '@aws-sdk/client-ssm';
+import * as sts from '@aws-sdk/client-sts';
+import { getSettlePlugin, type SettleEvent, type SettlePluginOptions } from 'aws-settle/plugin';
+import { createSimulator } from 'aws-settle/testing';
+import { schemasOf } from '../../src/sdk/schema.js';
+import { writeError, writeOutput } from '../../src/testing/wire.js';
+import { networkError, reply } from './proxy.js';
+import { outcome } from './world.js';
+
+const SDKS = {
+  AutoScaling: autoScaling,
+  EC2: ec2,
+  IAM: iam,
+  KMS: kms,
+  Lambda: lambda,
+  S3: s3,
+  SQS: sqs,
+  SSM: ssm,
+  STS: sts,
+};
+
+/** Nothing is looked up in the environment or on disk. */
+export const SELF_CONTAINED = {
+  ...createSimulator().clientConfig,
+  useArnRegion: false,
+  disableS3ExpressSessionAuth: true,
+  requestChecksumCalculation: 'WHEN_SUPPORTED',
+  responseChecksumValidation: 'WHEN_SUPPORTED',
+  sigv4aSigningRegionSet: [],
+} as { region: string };
+
+export interface Refusal {
+  code: string;
+  message: string;
+  status?: number;
+}
+type Answer = Refusal | 'lost';
+
+export const jsonError = (status: number, code: string, message: string, headers = {}) =>
+  reply(status, JSON.stringify({ __type: code, message }), { 'x-amzn-errortype': code, ...headers });
+
+function encodeError(service: string, { code, message, status = 400 }: Refusal, method: string) {
+  if (service === 'S3')
+    return reply(
+      status,
+      method === 'HEAD' ? '' : writeError(code, message, 'query').replace(/<\/?ErrorResponse>/g, ''),
+    );
+  if (service === 'SQS')
+    return jsonError(status, code.split('.').at(-1)!, message, { 'x-amzn-query-error': `${code};Sender` });
+  if (!/^(EC2|IAM|STS|AutoScaling)$/.test(service)) return jsonError(status, code, message);
+  return reply(status, writeError(code, message, service === 'EC2' ? 'ec2' : 'query'));
+}
+
+function encodeOutput(service: string, operation: string, output: object) {
+  if (service === 'S3') return { response: { statusCode: 200, headers: {}, body: Readable.from([]) } };
+  if (!/^(EC2|IAM|STS|AutoScaling)$/.test(service)) return reply(200, JSON.stringify(output));
+  const schema = schemasOf(SDKS[service][`${operation}$`]).output;
+  return reply(200, writeOutput(operation, output, schema, service === 'EC2' ? 'ec2' : 'query'));
+}
+
+/** For a service whose client is not installed, a JSON command goes under that service's names. */
+function commandFor(service: string, operation: string, input: object) {
+  if (service in SDKS) return new SDKS[service][`${operation}Command`](input);
+  const command = new ssm.DescribeActivationsCommand({});
+  const resolve = command.resolveMiddlewareWithContext.bind(command);
+  command.resolveMiddlewareWithContext = (stack, config, options, names) =>
+    resolve(stack, config, options, { ...names, clientName: `${service}Client`, commandName: `${operation}Command` });
+  return command;
+}
+
+/** Clients that share one plugin. A call is named like `'S3.GetObject'`. */
+export function services(options: SettlePluginOptions = {}) {
+  const events: SettleEvent[] = [];
+  const plugin = getSettlePlugin({ onEvent: (event) => events.push(event), ...options });
+
+  /** `answers` gives the refusal for each request, counted from 1. Where it gives none, the call succeeds with `output`. */
+  async function call(
+    name: string,
+    input = {},
+    answers: (count: number) => Answer | false | undefined = () => undefined,
+    output = {},
+    region = 'us-east-1',
+  ) {
+    const [service, operation] = name.split('.');
+    const bodies: unknown[] = [];
+    async function handle({ body, method }: { body: unknown; method: string }) {
+      const answer = answers(bodies.push(body));
+      await new Promise((resolve) => setTimeout(resolve, 100));
+      if (answer === 'lost') throw networkError('ECONNRESET');
+      return answer ? encodeError(service, answer, method) : encodeOutput(service, operation, output);
+    }
+    const client = new (SDKS[service]?.[`${service}Client`] ?? ssm.SSMClient)({
+      ...SELF_CONTAINED,
+      region,
+      requestHandler: { handle },
+    });
+    client.middlewareStack.use(plugin);
+    return { ...(await outcome(client.send(commandFor(service, operation, input)))), bodies, requests: bodies.length };
+  }
+
+  return {
+    events,
+    plugin,
+    call,
+    async write(name: string, input = {}, output = {}, region?: string) {
+      const { ok, error } = await call(name, input, undefined, output, region);
+      if (!ok) throw error;
+    },
+    /** Whether a call that is refused once is repeated. It throws if the call ends in any other way. */
+    async retries(name: string, input: object, refusal: Refusal, region?: string) {
+      const { ok, error, requests } = await call(name, input, (count) => count === 1 && refusal, {}, region);
+      if (requests !== (ok ? 2 : 1)) throw error;
+      return ok;
+    },
+  };
+}
