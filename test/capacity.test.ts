@@ -1,9 +1,10 @@
 import { AutoScalingClient, DeleteAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
 import { createAutoScalingGroup, waitForGroupCapacity } from 'aws-settle/auto-scaling';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import outcomes from './data/aws-outcomes.json' with { type: 'json' };
 import { canned } from './support/canned.js';
 import { group, groupWorld } from './support/groups.js';
-import { failure, outcome, PROFILE_MESSAGE, refusal, success, useVirtualTime } from './support/world.js';
+import { failure, outcome, PROFILE_MESSAGE, refusal, success, useVirtualTime, world } from './support/world.js';
 
 useVirtualTime();
 
@@ -60,6 +61,7 @@ test("reports any other failure within 30 s, in AWS's words", async () => {
     message: expect.stringContaining(QUOTA),
     group: { AutoScalingGroupName: 'web' },
     activities: [{ StatusCode: 'Failed' }],
+    reason: 'cannot-launch',
   });
   expect(ms).toBeLessThan(30_000);
 });
@@ -81,7 +83,7 @@ test('ignores a failure that a later activity has superseded, and an unhealthy i
 test('gives up after 10 minutes, with the failure that it was waiting out', async () => {
   const { autoScaling } = await created(group, { message: PROFILE_MESSAGE, times: Infinity });
   const { error, ms } = await failure(waitForGroupCapacity(autoScaling, 'web'));
-  expect(error).toMatchObject({ name: 'GroupCapacityError', message: expect.stringContaining(PROFILE_MESSAGE) });
+  expect(error).toMatchObject({ reason: 'timeout', message: expect.stringContaining(PROFILE_MESSAGE) });
   expect(ms).toBe(600_000);
 });
 
@@ -97,7 +99,10 @@ test('stops for a group that is being deleted', async () => {
   await success(
     autoScaling.send(new DeleteAutoScalingGroupCommand({ AutoScalingGroupName: 'web', ForceDelete: true })),
   );
-  expect((await failure(waitForGroupCapacity(autoScaling, 'web'))).error.message).toContain('is being deleted');
+  expect((await failure(waitForGroupCapacity(autoScaling, 'web'))).error).toMatchObject({
+    reason: 'being-deleted',
+    message: expect.stringContaining('is being deleted'),
+  });
 });
 
 test('reports a denial at once', async () => {
@@ -106,5 +111,124 @@ test('reports a denial at once', async () => {
   expect(await failure(waitForGroupCapacity(autoScaling, 'web'))).toMatchObject({
     error: { name: 'AccessDenied' },
     ms: 100,
+  });
+});
+
+test.each(outcomes.filter(({ where }) => where === 'Activity StatusMessage'))(
+  '$id: $expect',
+  async ({ message, expect: treatment }) => {
+    const words = message.replace('. Launching EC2 instance failed', '');
+    const { autoScaling, events, onEvent } = await created(group, { message: words, times: 3 });
+    const { error } = await outcome(waitForGroupCapacity(autoScaling, 'web', { onEvent }));
+    const told = events.filter(({ type }) => type === 'scaling-delayed');
+    const saying = { message: expect.stringContaining(words) };
+    if (treatment === 'fail') expect([error, told]).toMatchObject([{ reason: 'cannot-launch', ...saying }, []]);
+    else expect([error, told]).toMatchObject([undefined, [saying]]);
+  },
+);
+
+describe('a group whose capacity comes after 200 s', () => {
+  /** `activities` gives those at a second of the wait, each as its status, its start, and any other fields. */
+  function wait(activities: (second: number) => [string, number, object?][], settings = {}, pageSize = 100) {
+    const { aws, autoScaling } = world();
+    const startedAt = Date.now();
+    const second = () => (Date.now() - startedAt) / 1000;
+    const healthy = { LifecycleState: 'InService', HealthStatus: 'Healthy' };
+    aws.stub('DescribeAutoScalingGroups', () => ({
+      AutoScalingGroups: [
+        {
+          AutoScalingGroupName: 'web',
+          DesiredCapacity: 1,
+          ...settings,
+          ...(second() > 200 && { Instances: [healthy] }),
+        },
+      ],
+    }));
+    aws.stub('DescribeScalingActivities', ({ NextToken = '0' }) => {
+      const all = activities(second()).map(([StatusCode, start, rest]) => ({
+        ActivityId: `at ${start}`,
+        StatusCode,
+        StatusMessage: QUOTA,
+        Description: 'Launching a new EC2 instance',
+        StartTime: new Date(startedAt + start * 1000),
+        ...rest,
+      }));
+      // The first page is empty.
+      const end = NextToken === '0' ? 0 : +NextToken - 1 + pageSize;
+      return {
+        Activities: all.slice(Math.max(0, end - pageSize), end),
+        NextToken: end < all.length ? String(end + 1) : undefined,
+      };
+    });
+    const end = outcome(waitForGroupCapacity(autoScaling, 'web'));
+    return end.then(({ error, ms }) => ({
+      reason: error?.reason,
+      message: error?.message,
+      ms,
+      requests: aws.requests,
+    }));
+  }
+  /** A launch starts every 10 s, and dies 25 s later. */
+  const churn = (second: number) =>
+    Array.from({ length: second / 10 + 1 }, (_, i): [string, number] => [
+      second - i * 10 > 25 ? 'Cancelled' : 'PreInService',
+      i * 10,
+    ]).reverse();
+  const suspended = { SuspendedProcesses: [{ ProcessName: 'Launch' }] };
+  const other = (Description: string) => ({ Description });
+
+  test.each([
+    ['a failure of a day ago', () => [['Failed', -86_400]], {}],
+    ['a failure that is no launch', () => [['Failed', 0, other('Updating load balancers/target groups: Failed')]], {}],
+    [
+      'failures beside a launch that outlives them',
+      (second) => [['PreInService', 0], ...churn(second).slice(0, -1)],
+      {},
+    ],
+    [
+      'a suspended Launch, with an instance on its way',
+      () => [],
+      { ...suspended, Instances: [{ LifecycleState: 'Pending:Wait' }] },
+    ],
+  ])('is waited for despite %s', async (_, activities, settings) => {
+    expect((await wait(activities as never, settings)).reason).toBeUndefined();
+  });
+
+  test.each([
+    ['a failure of a moment ago', () => [['Failed', -30]], {}, QUOTA],
+    [
+      'a long launch that has only just failed',
+      () => [['Failed', -3600, { EndTime: new Date('2026-01-01') }]],
+      {},
+      QUOTA,
+    ],
+    ['launches that overlap and all die', churn, {}, QUOTA],
+    ['a suspended Launch', () => [], suspended, 'Launch process is suspended'],
+    [
+      'a failure behind an activity that is no launch',
+      () => [
+        ['Successful', 1, other('Detaching EC2 instance: i-1')],
+        ['Failed', 0],
+      ],
+      {},
+      QUOTA,
+    ],
+    [
+      'a failure behind a launch into the warm pool',
+      () => [
+        ['Successful', 1, other('Launching a new EC2 instance into warm pool')],
+        ['Failed', 0],
+      ],
+      {},
+      QUOTA,
+    ],
+  ])('is reported sooner for %s', async (_, activities, settings, words) => {
+    const { reason, message, ms } = await wait(activities as never, settings, 1);
+    expect([reason, message.includes(words), ms < 70_000]).toEqual(['cannot-launch', true, true]);
+  });
+
+  test('is not read back through weeks of activities', async () => {
+    const { requests } = await wait(() => Array.from({ length: 50 }, (_, i) => ['Successful', -86_400 - i]), {}, 1);
+    expect(new Set(requests.map(({ input }) => input.NextToken))).toEqual(new Set([undefined, '1']));
   });
 });

@@ -230,3 +230,62 @@ test('for any AMI and request, a launch matches, and any one change is reported 
   await fc.assert(property, { seed: 1, numRuns: 100 });
   expect(kinds.size).toBe(8);
 });
+
+test("lists every field that it did not compare, the template's too, and never UserData's value", async () => {
+  const w = world();
+  const LaunchTemplate = { LaunchTemplateName: 'base' };
+  await success(
+    createLaunchTemplate(w.ec2, { ...LaunchTemplate, LaunchTemplateData: { EbsOptimized: false, Placement: {} } }),
+  );
+  const { check } = await launched({ ...plain, LaunchTemplate }, w);
+  const BlockDeviceMappings = [{ DeviceName: '/dev/xvdcz', Ebs: { Iops: 9000, OutpostArn: 'arn' } }];
+  const result = await check({
+    ...plain,
+    LaunchTemplate,
+    BlockDeviceMappings,
+    SubnetId: 's',
+    KeyName: 'k',
+    UserData: 'c2VjcmV0',
+    ClientToken: 't',
+  });
+  expect([result.matches, JSON.stringify(result).includes('c2VjcmV0')]).toEqual([true, false]);
+  expect(result.unverified.map(({ path }) => path).sort()).toEqual([
+    'BlockDeviceMappings[/dev/xvdcz].Ebs.Iops',
+    'BlockDeviceMappings[/dev/xvdcz].Ebs.OutpostArn',
+    'EbsOptimized',
+    'KeyName',
+    'SubnetId',
+    'UserData',
+  ]);
+});
+
+test.each([
+  ['gp3a', ['Iops', 'Throughput']],
+  ['io2a', ['Iops']],
+  ['gp4', ['Iops', 'Throughput']],
+])('compares the performance of a %s volume: %j', async (VolumeType, fields) => {
+  const asking = (Iops: number) =>
+    ({
+      ...plain,
+      BlockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs: { VolumeType, Iops, Throughput: Iops / 10 } }],
+    }) as never;
+  const { differences } = await (await launched(asking(4000))).check(asking(5000));
+  expect(differences.map(({ path }) => path.split('.').at(-1))).toEqual(fields);
+});
+
+test('reads a disabled AMI', async () => {
+  const { aws, check } = await launched(plain);
+  const image = { ImageId: plain.ImageId, BlockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs: {} }] };
+  aws.stub('DescribeImages', ({ IncludeDisabled }) => ({ Images: IncludeDisabled ? [image] : [] }));
+  expect(await check()).toEqual(MATCH);
+});
+
+test('says why a dead instance died', async () => {
+  const w = world();
+  w.aws.inject({
+    action: 'Boot',
+    effect: { code: 'Server.InternalError', message: 'Client.VolumeLimitExceeded: Volume limit exceeded' },
+  });
+  const { unverified } = await (await launched(plain, w)).check();
+  expect(unverified).toEqual([{ path: 'State', reason: expect.stringContaining('Volume limit exceeded') }]);
+});

@@ -4,6 +4,7 @@ import { classifyError } from 'aws-settle';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import rows from './data/aws-errors.json' with { type: 'json' };
+import races from './data/aws-races.json' with { type: 'json' };
 import { failure, plain, useVirtualTime, world } from './support/world.js';
 
 useVirtualTime();
@@ -82,4 +83,22 @@ test('takes any thrown value', () => {
     }),
     { seed: 1, numRuns: 300 },
   );
+});
+
+// If the classifier were quadratic, this would take hours.
+test.each([' ', 'group ', 'cannot specify tags for ', 'Value ('])('reads megabytes of %j', (part) => {
+  expect(classifyError({ name: 'ValidationError', message: `x${part.repeat(2_000_000)}x` })).toEqual({ kind: 'other' });
+});
+
+test("the plugin's texts keep the answers that they had before it knew them", () => {
+  const kinds = races.map(({ id, code, message }) => [id, classifyError({ name: code, message }).kind]);
+  expect(Object.fromEntries(kinds.filter(([, kind]) => kind !== 'other'))).toEqual({
+    'iam-attach-no-policy': 'not-found',
+    'spot-request-id-not-found': 'not-found',
+    'address-new-allocation': 'not-found',
+    'ingress-new-group': 'not-found',
+    'route-new-table': 'not-found',
+    'route-eni-as-gateway': 'not-found',
+    'stop-new-instance': 'not-found',
+  });
 });

@@ -1,108 +1,286 @@
-import { EC2Client } from '@aws-sdk/client-ec2';
-import { isSettleError, runInstances } from 'aws-settle';
+import { CreateAutoScalingGroupCommand, DescribeAutoScalingGroupsCommand } from '@aws-sdk/client-auto-scaling';
+import { DescribeLaunchTemplatesCommand, RunInstancesCommand } from '@aws-sdk/client-ec2';
+import * as settle from 'aws-settle';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
+import { behind, CORRECTS_SKEW, ec2Error, HTML, type Passing, reply, skewed, TAGS_REFUSED } from './support/proxy.js';
 import { seededRandom } from './support/random.js';
-import { EVERY_TYPE, success, tagged, useVirtualTime, withProfile, world } from './support/world.js';
+import { success, tagged, untagged, useVirtualTime, withProfile, type World, world } from './support/world.js';
 
 useVirtualTime();
 
 const upTo = (max: number) => fc.noBias(fc.nat(max));
+const idsOf = (instances: { InstanceId?: string }[] = []) => instances.map(({ InstanceId }) => InstanceId);
+const machine = { ImageId: 'ami-12345678', IamInstanceProfile: { Name: 'web' } };
 
-const account = fc.record({
-  seed: fc.nat(),
-  region: fc.constant('cn-north-1'),
-  latencyMs: fc.constantFrom(20, 100, 2000),
-  propagationMs: upTo(5000),
-  staleMs: fc.constantFrom(0, 6000),
-  idDelayMs: upTo(1500),
-  volumeDelayMs: upTo(1500),
-  tagsAtLaunch: fc.constantFrom('accepted', 'refused', 'dropped', ['volume'], ['network-interface', 'instance']),
-  launchLimit: fc.constantFrom(undefined, { burst: 1, perSecond: 1 }),
+/** The key pair's name shows which instances are a caller's, whatever happens to tokens and tags. */
+const instancesOf = (w: World, KeyName: string) => w.aws.instances().filter((one) => one.KeyName === KeyName);
+const launchInput = (KeyName: string, ClientToken?: string) => ({
+  ...tagged,
+  ...withProfile(),
+  MaxCount: 2,
+  KeyName,
+  ClientToken,
 });
+const groupInput = (name: string) => ({
+  AutoScalingGroupName: name,
+  LaunchTemplate: { LaunchTemplateName: 'base' },
+  MinSize: 0,
+  MaxSize: 1,
+  DesiredCapacityType: 'units',
+});
+const groupsNamed = async (w: World, name: string) => {
+  const { AutoScalingGroups } = await w.autoScaling.send(
+    new DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames: [name] }),
+  );
+  return AutoScalingGroups!.map(() => name);
+};
+const plugged = (client, { idempotencyKey, tagging, until, ifExists, ...options }) => {
+  void [idempotencyKey, tagging, until, ifExists];
+  client.middlewareStack.use(settle.getSettlePlugin(options));
+  return client;
+};
 
-const fault = fc.record({
-  action: fc.constantFrom(undefined, 'RunInstances', 'RunInstances', 'CreateTags', 'DescribeInstances'),
-  effect: fc.constantFrom('throttled', 'server-error', 'lost-reply', 'hung-reply'),
-  times: fc.constantFrom(1, 2, 3, 9),
-  chance: fc.constantFrom(0.3, 1),
-});
-
-const caller = fc.record({
-  // Two callers at once may have the same key.
-  key: fc.constantFrom('a', 'b', 'c'),
-  deadlineMs: fc.oneof(fc.constant(undefined), upTo(8000), upTo(8000), upTo(130_000)),
-  via: fc.constantFrom('timeoutMs', 'signal', 'lambdaContext'),
-  withIam: fc.boolean(),
-});
+/** Each way to create something: the call, which gives the ids that it claims, and the ids that really exist. */
+const SUBJECTS = {
+  runInstances: {
+    size: 2,
+    call: async (w, name, options, token) =>
+      idsOf((await settle.runInstances(w.ec2, launchInput(name, token), options)).Instances),
+    existing: async (w, name) => idsOf(instancesOf(w, name)),
+  },
+  createFleet: {
+    size: 2,
+    async call(w, KeyName, options, ClientToken) {
+      const LaunchTemplateConfigs = [{ LaunchTemplateSpecification: { LaunchTemplateName: `for-${KeyName}` } }];
+      const input = {
+        Type: 'instant' as const,
+        ClientToken,
+        LaunchTemplateConfigs,
+        TargetCapacitySpecification: { TotalTargetCapacity: 2 },
+      };
+      return (await settle.createFleet(w.ec2, input, options)).Instances!.flatMap(({ InstanceIds }) => InstanceIds);
+    },
+    existing: async (w, name) => idsOf(instancesOf(w, name)),
+  },
+  createLaunchTemplate: {
+    size: 1,
+    async call(w, LaunchTemplateName, options, ClientToken) {
+      const input = { LaunchTemplateName, LaunchTemplateData: machine, ClientToken };
+      return [(await settle.createLaunchTemplate(w.ec2, input, options)).LaunchTemplate?.LaunchTemplateId];
+    },
+    async existing(w, name) {
+      const { LaunchTemplates } = await w.ec2.send(new DescribeLaunchTemplatesCommand({}));
+      return LaunchTemplates.filter((one) => one.LaunchTemplateName === name).map((one) => one.LaunchTemplateId);
+    },
+  },
+  createAutoScalingGroup: {
+    size: 1,
+    call: (w, name, options) =>
+      settle.createAutoScalingGroup(w.autoScaling, groupInput(name), options).then(() => [name]),
+    existing: groupsNamed,
+  },
+  'plugin launch': {
+    size: 2,
+    async call(w, name, options, token) {
+      const command = new RunInstancesCommand({ ...launchInput(name, token), TagSpecifications: undefined });
+      return idsOf((await plugged(w.ec2, options).send(command)).Instances);
+    },
+    existing: async (w, name) => idsOf(instancesOf(w, name)),
+  },
+  'plugin group': {
+    size: 1,
+    call: (w, name, options) =>
+      plugged(w.autoScaling, options)
+        .send(new CreateAutoScalingGroupCommand(groupInput(name)))
+        // The plugin passes this on, and it claims that the group exists.
+        .catch((error) => error.name === 'AlreadyExistsFault' || Promise.reject(error))
+        .then(() => [name]),
+    existing: groupsNamed,
+  },
+};
 
 const scenario = fc.record({
-  account,
-  faults: fc.array(fault, { maxLength: 3 }),
+  subject: fc.constantFrom('runInstances', 'runInstances', 'runInstances', 'createFleet', ...Object.keys(SUBJECTS)),
+  account: fc.record({
+    seed: fc.nat(),
+    region: fc.constant('cn-north-1'),
+    latencyMs: fc.constantFrom(20, 100, 2000),
+    propagationMs: upTo(5000),
+    staleMs: fc.constantFrom(0, 6000),
+    idDelayMs: upTo(1500),
+    volumeDelayMs: upTo(1500),
+    bootMs: upTo(2000),
+    tagsAtLaunch: fc.constantFrom(
+      'accepted',
+      'accepted',
+      'refused',
+      'dropped',
+      ['volume'],
+      ['network-interface', 'instance'],
+    ),
+    profileAtLaunch: fc.constantFrom('attached', 'attached', 'attached', 'dropped'),
+    emptyFleets: fc.constantFrom('replayed', 'run-anew'),
+    launchLimit: fc.constantFrom(undefined, { burst: 1, perSecond: 1 }),
+  }),
+  faults: fc.array(
+    fc.record({
+      action: fc.constantFrom(undefined, undefined, 'RunInstances', 'CreateTags', 'DescribeInstances'),
+      effect: fc.constantFrom('throttled', 'server-error', 'lost-reply', 'hung-reply', 'denied'),
+      times: fc.constantFrom(1, 2, 3, 9),
+      chance: fc.constantFrom(0.3, 1),
+    }),
+    { maxLength: 3 },
+  ),
+  // A proxy answers in AWS's place, having passed the request on or not. Status 0 is a handler that throws.
+  proxy: fc.record({
+    chance: fc.constantFrom(0, 0, 0.2, 0.6),
+    status: fc.constantFrom(0, 200, 200, 302, 403, 407, 429, 504),
+    body: fc.constantFrom('', HTML),
+  }),
+  skewMs: fc.constantFrom(0, 0, 270_000, -270_000),
+  tagRefusalsComeAndGo: fc.boolean(),
   tagging: fc.constantFrom('auto', 'auto', 'auto', 'after-launch'),
-  callers: fc.oneof({ arbitrary: fc.tuple(caller), weight: 2 }, fc.array(caller, { minLength: 2, maxLength: 3 })),
+  until: fc.constantFrom('launched', 'running'),
+  callers: fc.array(
+    fc.record({
+      // Two callers at once may have the same key.
+      key: fc.constantFrom('a', 'b', undefined),
+      deadlineMs: fc.oneof(fc.constant(undefined), upTo(8000), upTo(8000), upTo(130_000)),
+      via: fc.constantFrom('timeoutMs', 'signal', 'lambdaContext'),
+      withIam: fc.boolean(),
+    }),
+    { minLength: 1, maxLength: 3 },
+  ),
 });
 
-test('under any mix of faults, a key launches once, no instance is lost, and a repeat converges', async () => {
-  const seen = new Set<string>();
-  const property = fc.asyncProperty(scenario, async ({ account, faults, tagging, callers }) => {
-    vi.clearAllTimers();
-    Math.random = seededRandom(account.seed);
-    const { aws, ec2, iam } = world({ ...account, profiles: ['web'] } as never);
-    const heals = faults.map((one) => aws.inject(one));
-    // The placement group shows which instances are a key's, whatever happens to tokens and tags.
-    const inputFor = (key: string) => ({ ...tagged, ...withProfile(), MaxCount: 2, Placement: { GroupName: key } });
-    const instancesOf = (key: string) => aws.instances().filter(({ Placement }) => Placement?.GroupName === key);
-    const idsOf = (instances?: { InstanceId?: string }[]) => instances?.map(({ InstanceId }) => InstanceId);
+const seen = new Set<string>();
 
-    function expectDone(key: string, output) {
-      expect(idsOf(output.Instances)).toEqual(idsOf(instancesOf(key)));
-      for (const { InstanceId, BlockDeviceMappings = [], NetworkInterfaces = [] } of instancesOf(key)) {
-        const ids = [
-          InstanceId,
-          ...BlockDeviceMappings.map(({ Ebs }) => Ebs?.VolumeId),
-          NetworkInterfaces[0].NetworkInterfaceId,
-        ];
-        const [instance, volume, networkInterface] = EVERY_TYPE;
-        expect(ids.map((id) => aws.tagsOf(id).Role)).toEqual([instance, volume, volume, networkInterface]);
-      }
-    }
+const property = fc.asyncProperty(scenario, async (given) => {
+  const { account, faults, proxy, skewMs, tagging, until } = given;
+  const subject = SUBJECTS[given.subject];
+  const comeAndGo = given.tagRefusalsComeAndGo && account.tagsAtLaunch === 'accepted';
+  // Two callers with one key can launch twice if one replica takes the tags and another does not: a documented limit.
+  const sharesKeys = !comeAndGo && !given.subject.startsWith('plugin');
+  const callers = given.callers.map((caller, i) => ({
+    ...caller,
+    name: sharesKeys ? (caller.key ?? `n${i}`) : `n${i}`,
+  }));
 
-    async function call({ key, deadlineMs, via, withIam }: (typeof callers)[number]) {
-      const startedAt = Date.now();
-      const controller = new AbortController();
-      const timer =
-        via === 'signal' && deadlineMs !== undefined ? setTimeout(() => controller.abort(), deadlineMs) : undefined;
-      const limit = {
-        timeoutMs: deadlineMs,
-        signal: controller.signal,
-        lambdaContext: { getRemainingTimeInMillis: () => deadlineMs ?? Infinity },
-      };
-      const options = { idempotencyKey: key, tagging, iam: withIam ? iam : undefined, [via]: limit[via] };
-      const [end] = await Promise.allSettled([runInstances(ec2, inputFor(key), options)]);
-      clearTimeout(timer);
-      expect(Date.now() - startedAt).toBeLessThanOrEqual(deadlineMs ?? Infinity);
-      seen.add(end.status === 'fulfilled' ? 'resolved' : end.reason.name);
-      if (end.status === 'fulfilled') return expectDone(key, end.value);
-      const created = isSettleError(end.reason) ? end.reason.created : 'no';
-      if (created === 'yes') expect(end.reason.instanceIds).toEqual(idsOf(instancesOf(key)));
-      if (created === 'no' && callers.filter((one) => one.key === key).length === 1)
-        expect(instancesOf(key)).toEqual([]);
-    }
+  vi.clearAllTimers();
+  Math.random = seededRandom(account.seed);
+  const direct = world({ ...account, profiles: ['web'] } as never);
+  const names = [...new Set(callers.map(({ name }) => name))];
+  const template = (LaunchTemplateName: string, KeyName?: string) =>
+    settle.createLaunchTemplate(direct.ec2, { LaunchTemplateName, LaunchTemplateData: { ...machine, KeyName } });
+  if (/fleet|group/i.test(given.subject))
+    await success(Promise.all([template('base'), ...names.map((name) => template(`for-${name}`, name))]));
 
-    await success(Promise.all(callers.map(call)));
-    expect(vi.getTimerCount()).toBe(0);
+  const heals = faults.map((one) => direct.aws.inject(one as never));
+  let healed = false;
+  async function interfere({ action, parameters, forward }: Passing) {
+    const hasTags = action === 'RunInstances' && parameters.has('TagSpecification.1.ResourceType');
+    if (comeAndGo && hasTags && (healed || Math.random() < 0.5))
+      return ec2Error(400, TAGS_REFUSED.code, TAGS_REFUSED.message);
+    if (healed || Math.random() >= proxy.chance) return forward();
+    if (Math.random() < 0.7) await forward();
+    if (proxy.status === 0) throw new Error('The handler broke.');
+    return reply(proxy.status, proxy.body);
+  }
+  const connect = () => behind(direct, async (request) => skewed(await interfere(request), skewMs), CORRECTS_SKEW);
+  const shared = connect();
 
-    heals.forEach((heal) => heal());
-    await vi.advanceTimersByTimeAsync(10_000);
-    for (const key of new Set(callers.map((one) => one.key))) {
-      const output = await success(
-        runInstances(new EC2Client(aws.clientConfig), inputFor(key), { idempotencyKey: key, tagging }),
+  function expectDone(name: string) {
+    const instances = instancesOf(direct, name);
+    if (given.subject === 'runInstances')
+      expect(untagged({ aws: { ...direct.aws, instances: () => instances } })).toEqual([]);
+    if (until !== 'running' || given.subject.startsWith('plugin')) return;
+    for (const one of instances)
+      expect(one).toMatchObject({ State: { Name: 'running' }, IamInstanceProfile: { Arn: expect.any(String) } });
+  }
+
+  async function call({ key, name, deadlineMs, via, withIam }: (typeof callers)[number]) {
+    const startedAt = Date.now();
+    const controller = new AbortController();
+    const timer =
+      via === 'signal' && deadlineMs !== undefined ? setTimeout(() => controller.abort(), deadlineMs) : undefined;
+    const limit = {
+      timeoutMs: deadlineMs,
+      signal: controller.signal,
+      lambdaContext: { getRemainingTimeInMillis: () => deadlineMs ?? Infinity },
+    };
+    // A plugin's options are its client's, so each caller needs its own client.
+    const w = given.subject.startsWith('plugin') ? connect() : shared;
+    const options = {
+      idempotencyKey: key && name,
+      tagging,
+      until,
+      iam: withIam ? w.iam : undefined,
+      [via]: limit[via],
+    };
+    const [end] = await Promise.allSettled([subject.call(w, name, options)]);
+    clearTimeout(timer);
+    expect(Date.now() - startedAt).toBeLessThanOrEqual(deadlineMs ?? Infinity);
+    seen.add(end.status === 'fulfilled' ? `${given.subject} resolved` : end.reason.name);
+    if (end.status === 'fulfilled') expectDone(name);
+    return end;
+  }
+
+  const ends = await success(Promise.all(callers.map(call)));
+  // The plugin cannot cancel a request in flight, which is the simulator's timer.
+  if (!given.subject.startsWith('plugin')) expect(vi.getTimerCount()).toBe(0);
+  heals.forEach((heal) => heal());
+  healed = true;
+  await vi.advanceTimersByTimeAsync(10_000);
+
+  for (const [i, { name }] of callers.entries()) {
+    const [end, existing] = [ends[i], await success(subject.existing(direct, name))];
+    expect([0, subject.size]).toContain((existing as string[]).length);
+    const created = end.status === 'fulfilled' ? 'yes' : settle.isSettleError(end.reason) ? end.reason.created : 'no';
+    if (created === 'yes') expect(end.status === 'fulfilled' ? end.value : end.reason.instanceIds).toEqual(existing);
+    if (created === 'no' && callers.filter((one) => one.name === name).length === 1) expect(existing).toEqual([]);
+  }
+
+  // A repeat from a cold process, by the key or by what the error gave, ends with one of each.
+  for (const [i, { name, key }] of callers.entries()) {
+    const error = ends[i].status === 'rejected' ? ends[i].reason : undefined;
+    const keyed = key && !given.subject.startsWith('plugin');
+    if (!keyed && error?.name !== 'OutcomeUnknownError') continue;
+    const options = { idempotencyKey: key && name, tagging, until, ifExists: 'adopt' };
+    const [repeat] = await success(
+      Promise.allSettled([subject.call(connect(), name, options, keyed ? undefined : error.clientToken)]),
+    );
+    await vi.advanceTimersByTimeAsync(2000);
+    const existing = await success(subject.existing(direct, name));
+    expect(existing).toHaveLength(subject.size);
+    // An instance that has run for minutes with no profile is reported, and left alone.
+    if (repeat.status === 'rejected')
+      expect(repeat.reason).toMatchObject({ reason: 'no-profile', instanceIds: existing });
+    else expect([repeat.value, expectDone(name)]).toEqual([existing, undefined]);
+  }
+});
+
+const { SOAK_COUNT, SOAK_FIRST, CI } = process.env;
+const [first, count] = [Number(SOAK_FIRST ?? 0), Number(SOAK_COUNT ?? (CI ? 600 : 150))];
+
+test(
+  'under any mix of faults, each thing is created once, no error says otherwise, and a repeat converges',
+  { timeout: 120_000 + 200 * count },
+  async () => {
+    const failed: string[] = [];
+    for (let seed = first; seed < first + count; seed++) {
+      const result = await fc.check(property, { seed, numRuns: 1, unbiased: true, endOnFailure: true });
+      if (!result.failed) continue;
+      failed.push(`npm run soak -- 1 ${seed}`);
+      console.error(
+        `Seed ${seed} fails: ${JSON.stringify(result.counterexample)}\n${(result.errorInstance as Error).stack}`,
       );
-      expect(instancesOf(key)).toHaveLength(2);
-      expectDone(key, output);
     }
-  });
-  await fc.assert(property, { seed: 20_170_405, numRuns: process.env.CI ? 1000 : 100 });
-  expect([...seen].sort()).toEqual(['AbortError', 'DeadlineError', 'OutcomeUnknownError', 'TaggingError', 'resolved']);
-});
+    expect(failed).toEqual([]);
+    if (SOAK_COUNT) return;
+    const errors = ['AbortError', 'DeadlineError', 'InstanceStateError', 'OutcomeUnknownError', 'TaggingError'];
+    expect([...seen]).toEqual(
+      expect.arrayContaining([...errors, ...Object.keys(SUBJECTS).map((name) => `${name} resolved`)]),
+    );
+  },
+);

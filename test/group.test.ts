@@ -1,7 +1,8 @@
-import { DeleteAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
+import { DeleteAutoScalingGroupCommand, UpdateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
 import { createAutoScalingGroup } from 'aws-settle/auto-scaling';
-import { expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { group, groupWorld } from './support/groups.js';
+import { behind, skewed } from './support/proxy.js';
 import { failure, outcome, success, useVirtualTime } from './support/world.js';
 
 useVirtualTime();
@@ -86,3 +87,58 @@ test.each(['throw', 'adopt'] as const)('a namesake that is pending delete is wai
   expect(ms).toBeGreaterThan(19_000);
   expect(events.at(-1)?.type).toBe('group-created');
 });
+
+test('defaults that Describe leaves out are no mismatch, and another value is one', async () => {
+  const { aws, autoScaling } = await groupWorld();
+  aws.inject({ effect: 'lost-reply' });
+  await success(createAutoScalingGroup(autoScaling, { ...group, DesiredCapacityType: 'units' }));
+  const adopt = (settings: object) =>
+    createAutoScalingGroup(autoScaling, { ...group, ...settings }, { ifExists: 'adopt' });
+  await success(
+    adopt({ DesiredCapacityType: 'units', DefaultInstanceWarmup: -1, TerminationPolicies: ['Default'], NewerField: 1 }),
+  );
+  expect((await failure(adopt({ DesiredCapacityType: 'vcpu' }))).error.issues).toMatchObject([
+    { path: 'DesiredCapacityType' },
+  ]);
+});
+
+describe.each([0, 270_000, -270_000])("after a lost reply, with AWS's clock %d ms ahead", (aheadMs) => {
+  async function lose(before: object | undefined, meanwhile: object | undefined) {
+    const w = behind(await groupWorld({ idDelayMs: 0 }), async ({ forward }) => skewed(await forward(), aheadMs));
+    const input = { ...group, DesiredCapacity: 2 };
+    if (before) await success(createAutoScalingGroup(w.autoScaling, { ...input, ...before }));
+    await vi.advanceTimersByTimeAsync(5000);
+    w.aws.inject({ effect: 'lost-reply' });
+    const update = new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: 'web', ...meanwhile });
+    if (meanwhile) setTimeout(() => w.autoScaling.send(update), 200);
+    return (await outcome(createAutoScalingGroup(w.autoScaling, input))).error?.name;
+  }
+
+  test('a group that has scaled meanwhile is ours', async () => {
+    expect(await lose(undefined, { DesiredCapacity: 4 })).toBeUndefined();
+  });
+  test('a new group with other settings may be ours', async () => {
+    expect(await lose(undefined, { MaxSize: 9 })).toBe('OutcomeUnknownError');
+  });
+  test.each([{}, { MaxSize: 9 }])('a group older than the call is not ours: %j', async (before) => {
+    expect(await lose(before, undefined)).toBe('AlreadyExistsFault');
+  });
+});
+
+test.each([
+  ['a fixed date, and our settings', new Date(0), group, undefined],
+  [
+    "the call's own second, and other settings",
+    new Date('2026-01-01T00:00:00Z'),
+    { ...group, MaxSize: 9 },
+    'OutcomeUnknownError',
+  ],
+])(
+  "after a lost reply, a fake's group with %s is not called someone else's",
+  async (_, CreatedTime, described, name) => {
+    const { aws, autoScaling } = await groupWorld();
+    aws.inject({ effect: 'lost-reply' });
+    aws.stub('DescribeAutoScalingGroups', () => ({ AutoScalingGroups: [{ ...described, CreatedTime }] }));
+    expect((await outcome(createAutoScalingGroup(autoScaling, group))).error?.name).toBe(name);
+  },
+);

@@ -1,13 +1,11 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { runInstances } from 'aws-settle';
 import { expect, test } from 'vitest';
-import { outcome, plain, success, useVirtualTime, withProfile, world } from './support/world.js';
+import { many, outcome, plain, success, useVirtualTime, withProfile, world } from './support/world.js';
 
 useVirtualTime();
 
 const launchLimit = { burst: 5, perSecond: 2 };
-const many = <T>(count: number, call: (i: number) => Promise<T>) =>
-  Promise.all(Array.from({ length: count }, (_, i) => call(i)));
 
 test('while a profile is refused one call asks EC2, and each launches under its own token', async () => {
   const { aws, ec2, iam, sent } = world({ profiles: ['web'], launchLimit });

@@ -9,6 +9,7 @@ import {
   failure,
   outcome,
   plain,
+  plugged,
   PROFILE_REFUSAL,
   refusal,
   success,
@@ -19,11 +20,6 @@ import {
 } from './support/world.js';
 
 useVirtualTime();
-
-function plugged<Client extends { middlewareStack }>(client: Client, options = {}) {
-  client.middlewareStack.use(getSettlePlugin(options));
-  return client;
-}
 
 const ways = {
   runInstances: ({ ec2 }, options) => runInstances(ec2, withProfile(), options),

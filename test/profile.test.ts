@@ -129,3 +129,28 @@ describe('waitForInstanceProfile', () => {
     expect(aws.requests).toEqual([]);
   });
 });
+
+test.each(['arn:aws:iam::444455556666:instance-profile/web', 'arn:aws:iam::111122223333:instance-profile/team/web'])(
+  'the local namesake of %s is not taken for it',
+  async (Arn) => {
+    const { ec2, iam } = world({ profiles: ['web'] });
+    for (const call of [
+      () => waitForInstanceProfile(iam, Arn),
+      () => runInstances(ec2, { ...withProfile(), IamInstanceProfile: { Arn } }, { iam }),
+    ]) {
+      const { error, ms } = await failure(call());
+      expect([error.reason, ms < 20_000]).toEqual(['not-found', true]);
+      expect(error.message).toContain('"arn:aws:iam::111122223333:instance-profile/web"');
+    }
+  },
+);
+
+test("IAM's verdict is heard while EC2 only throttles, and IAM is left alone once the launch has passed", async () => {
+  const w = world();
+  w.aws.inject({ action: 'RunInstances', effect: 'throttled', after: 1, times: Infinity });
+  expect((await failure(runInstances(w.ec2, withProfile(), { iam: w.iam }))).error.reason).toBe('not-found');
+
+  const { ec2, iam, sent } = world({ profiles: ['web'], propagationMs: 2000, iamDelayMs: 60_000 });
+  await success(runInstances(ec2, withProfile(), { iam, until: 'running' }));
+  expect(sent('GetInstanceProfile').at(-1)?.atMs).toBeLessThan(3500);
+});

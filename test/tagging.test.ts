@@ -231,6 +231,30 @@ describe('TaggingError', () => {
     expect(untagged(w)).toEqual([VolumeId, NetworkInterfaceId]);
   });
 
+  test.each([0, 1])(
+    'an id that EC2 has forgotten does not keep the live ones from their tags (from step %d)',
+    async (step) => {
+      const w = await stoppedLaunch();
+      const { instanceIds, tags } = w.error.pending;
+      const pending = { ...w.error.pending, instanceIds: ['i-forgotten', ...instanceIds], tags: tags.slice(step) };
+      const cutShort = await failure(resumeTagging(w.ec2, pending, { timeoutMs: 10_000 }));
+      expect([untagged(w, EVERY_TYPE.slice(step)), cutShort.error.pending.instanceIds]).toEqual([[], ['i-forgotten']]);
+
+      const { error, ms } = await failure(resumeTagging(w.ec2, pending));
+      expect([error.message.includes('no longer knows i-forgotten'), error.pending.instanceIds, ms < 20_000]).toEqual([
+        true,
+        [],
+        true,
+      ]);
+    },
+  );
+
+  test('ids that are all unknown, as in another account, stay in pending', async () => {
+    const pending = { ...storedPending, instanceIds: ['i-1', 'i-2'] };
+    const { error, ms } = await failure(resumeTagging(world({ region: 'cn-north-1' }).ec2, pending as never));
+    expect([error.pending, ms > 180_000]).toEqual([pending, true]);
+  });
+
   test('resuming with no ids describes and tags nothing', async () => {
     const { aws, ec2 } = world({ region: 'cn-north-1' });
     await success(resumeTagging(ec2, { ...storedPending, instanceIds: [] } as never));
@@ -241,6 +265,9 @@ describe('TaggingError', () => {
     ['pending', undefined],
     ['pending', JSON.stringify(storedPending)],
     ['pending', { ...storedPending, tags: [null] }],
+    ['pending', { ...storedPending, tags: [{ resourceType: 'instance', tags: [{ Key: 'a', Value: { S: 'x' } }] }] }],
+    ['pending', { ...storedPending, tags: [{ resourceType: 'instance', tags: [{ Key: 7, Value: 'x' }] }] }],
+    ['pending', { ...storedPending, launch: { BlockDeviceMappings: [{ DeviceName: 7 }] } }],
     ['pending.version', { ...storedPending, version: 2 }],
     ['pending.region', { ...storedPending, region: 'eu-west-1' }],
   ])('resumeTagging refuses a bad %s (%#)', async (path, pending) => {

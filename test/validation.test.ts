@@ -1,5 +1,5 @@
 import { RunInstancesCommand, RunInstancesRequest$ } from '@aws-sdk/client-ec2';
-import { createAutoScalingGroup, createLaunchTemplate, runInstances } from 'aws-settle';
+import * as settle from 'aws-settle';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { shapeOf } from '../src/sdk/schema.js';
@@ -7,6 +7,8 @@ import { group } from './support/groups.js';
 import { failure, outcome, plain, success, useVirtualTime, world } from './support/world.js';
 
 useVirtualTime();
+
+const { createAutoScalingGroup, createLaunchTemplate, runInstances } = settle;
 
 const ARN = 'arn:aws:iam::111122223333:instance-profile/web';
 const tags = (...Tags: unknown[]) => ({ TagSpecifications: [{ ResourceType: 'instance', Tags }] });
@@ -196,4 +198,83 @@ test('valid input is never refused or changed: it reaches the wire as the bare S
     expect(input).toEqual(before);
   });
   await fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test.each([
+  [{ MinCount: 2 }, 'MinCount'],
+  [{ MinCount: '10', MaxCount: '9' }, 'MinCount'],
+  [{ ClientToken: 'x'.repeat(65) }, 'ClientToken'],
+])('a launch with %j is refused at %s', async (input, path) => {
+  expect((await refused('launch', input)).issues).toMatchObject([{ path }]);
+});
+
+test("a template's token may have the 128 characters that AWS allows it", async () => {
+  const create = (length: number) =>
+    outcome(
+      createLaunchTemplate(world().ec2, {
+        LaunchTemplateName: 'base',
+        LaunchTemplateData: {},
+        ClientToken: 'x'.repeat(length),
+      }),
+    );
+  expect([(await create(128)).ok, (await create(129)).error.name]).toEqual([true, 'InvalidInputError']);
+});
+
+test('thousands of problems give a short message, and more values than the limit give one problem', async () => {
+  const miscased = (length: number) => ({
+    TagSpecifications: [
+      { ResourceType: 'instance', Tags: Array.from({ length }, (_, i) => ({ key: `k${i}`, value: 'v' })) },
+    ],
+  });
+  const { issues, message } = await refused('launch', { ['x'.repeat(100_000)]: 1, ...miscased(20_000) });
+  expect([issues.length > 40_000, message.length < 5000, message.endsWith('more are in error.issues.')]).toEqual([
+    true,
+    true,
+    true,
+  ]);
+  for (const input of [miscased(40_000), { SecurityGroupIds: Array(2 ** 31) }])
+    expect((await refused('launch', input)).issues).toMatchObject([{ problem: 'This has more than 100,000 values.' }]);
+});
+
+test.each([{ Name: undefined }, { Name: '' }, {}, ''])(
+  'a profile of %j means none, with an event',
+  async (IamInstanceProfile) => {
+    const { ec2, events, onEvent } = world();
+    await success(runInstances(ec2, { ...plain, IamInstanceProfile } as never, { onEvent }));
+    expect(events[0]).toMatchObject({
+      type: 'empty-profile',
+      path: 'IamInstanceProfile',
+      message: expect.stringContaining('IamInstanceProfile.Name'),
+    });
+  },
+);
+
+test("another service's client, or none, is refused by every function, and a bare { send } works", async () => {
+  const { ec2, iam, aws } = world();
+  for (const [name, call] of Object.entries(settle).filter(([name]) =>
+    /^(run|create|wait|find|check|resume)/.test(name),
+  )) {
+    for (const client of [name === 'waitForInstanceProfile' ? ec2 : iam, undefined, plain])
+      expect((await failure((call as typeof runInstances)(client as never, plain))).error.issues, name).toMatchObject([
+        { path: 'client' },
+      ]);
+  }
+  expect((await failure(runInstances(ec2, plain, { iam: ec2 as never }))).error.issues).toMatchObject([
+    { path: 'options.iam' },
+  ]);
+  expect(aws.requests).toEqual([]);
+  const output = { Instances: [{ InstanceId: 'i-1' }] };
+  expect(
+    await success(runInstances({ send: async () => output } as never, { ...plain, ...tags({ Key: 'a' }) } as never)),
+  ).toEqual(output);
+});
+
+test("only the first line of AWS's text is relayed, and not all of a long one", async () => {
+  for (const message of ['Signature mismatch.\n\nx-amz-security-token:SECRET', `${'long '.repeat(200)}SECRET`]) {
+    const { aws, ec2, events, onEvent } = world();
+    aws.inject({ effect: { code: 'InternalError', message, status: 500 }, times: Infinity });
+    const { error } = await failure(runInstances(ec2, plain, { onEvent }));
+    expect(error.message).toContain(message.slice(0, 18));
+    expect(JSON.stringify([error.message, events])).not.toContain('SECRET');
+  }
 });

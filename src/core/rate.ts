@@ -6,7 +6,6 @@ export interface Bucket {
   opening?: number;
 }
 
-const SLOWEST_PER_SECOND = 0.25;
 const SHARPEST_SLOWDOWN = 0.7;
 
 /**
@@ -18,6 +17,7 @@ export class Rate {
   /** Until a throttle, the rate is not in use: the flow doubles with each round trip. */
   doubling = true;
   #accepted = 0;
+  #acceptedAt = -Infinity;
   #inARow = 0;
   #throttledSentAt = -Infinity;
   #changedAt = -Infinity;
@@ -29,20 +29,23 @@ export class Rate {
   /** `waiting` says that requests are queued. Without a queue the rate has not been put to the test. */
   accepted(sentAt: number, waiting: boolean, inFlight: number): void {
     this.#accepted++;
-    if (this.doubling || !waiting || sentAt <= this.#changedAt) return;
+    this.#acceptedAt = sentAt;
+    if (this.doubling || sentAt <= this.#changedAt) return;
     // Below the documented rate, other clients have had the bucket, and may have finished.
-    const catchUp = Math.max(0, this.bucket.perSecond - this.perSecond) * 0.15;
-    this.perSecond += catchUp + (this.perSecond * Math.min(0.25, ++this.#inARow * 0.01)) / (1 + inFlight);
+    this.perSecond += Math.max(0, this.bucket.perSecond - this.perSecond) / 2;
+    if (waiting) this.perSecond *= 1 + Math.min(0.25, ++this.#inARow * 0.01) / (1 + inFlight);
   }
 
   /** Says whether the rate changed. Requests that were under way at the last change say nothing about the new rate. */
   throttled(sentAt: number, at: number): boolean {
     if (sentAt <= this.#changedAt) return false;
     const { burst, perSecond } = this.bucket;
+    // While some requests get through, others share the bucket. Backing off far would leave it idle when they finish.
+    const slowest = at - this.#acceptedAt < 15_000 ? 1 : 0.25;
     const measured = this.#accepted / ((sentAt - this.#throttledSentAt) / 1000);
     this.perSecond = this.doubling
       ? perSecond * Math.min(5, Math.max(1, this.#accepted / burst))
-      : Math.max(SLOWEST_PER_SECOND, this.perSecond * SHARPEST_SLOWDOWN, Math.min(this.perSecond, measured));
+      : Math.max(slowest, this.perSecond * SHARPEST_SLOWDOWN, Math.min(this.perSecond, measured));
     [this.doubling, this.#accepted, this.#throttledSentAt, this.#changedAt] = [false, 0, sentAt, at];
     this.#inARow = 0;
     return true;

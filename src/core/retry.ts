@@ -42,6 +42,7 @@ export function retry<T>(
       call.retrying(undefined);
       return outcome;
     }
+    call.signal.throwIfAborted();
     notBefore = now() + Math.min(outcome.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS);
     call.retrying(outcome.error);
     const message = `${operation} will be tried again: ${relay(outcome.error)} ${budget.note ?? ''}`.trim();

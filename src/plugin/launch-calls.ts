@@ -11,7 +11,7 @@ import { fieldsOf } from '../rules/classify.js';
 import { abortable } from '../sdk/abortable.js';
 import type { Budget, Outcome } from '../sdk/outcome.js';
 import { abortSignalIn, type Context, operationIn, ownRequestIn, serviceIn, settingsIn } from '../sdk/stack.js';
-import { type Args, type Handler, outcomeOf, type Result, transmit, type Wire } from '../sdk/wire.js';
+import { type Args, exchange, type Handler, type Result, transmit, type Wire } from '../sdk/wire.js';
 import { optionsFor, type Settings } from './match.js';
 
 const WITH_TOKEN = ['RunInstances', 'RequestSpotInstances', 'CreateFleet'];
@@ -74,21 +74,20 @@ export const withToken = (context: Context, next: Handler): Handler =>
     : next;
 
 /** The attempts under way, each by its own copy of the input. */
-const attempts = new WeakMap<object, { wire: Wire; signal: AbortSignal }>();
+const attempts = new WeakMap<object, Wire>();
 
 export const watchWire =
   (next: Handler): Handler =>
   async (args) => {
-    const { wire, signal } = attempts.get(args.input) ?? {};
+    const wire = attempts.get(args.input);
     if (!wire) return next(args);
-    signal?.throwIfAborted();
     let atOnce = true;
     const turn = setImmediate(() => (atOnce = false));
     try {
       return await transmit(wire, next, args);
     } catch (error) {
       // Older SDKs hide a call's abortSignal from us. If it had already aborted, the handler sent nothing.
-      if (atOnce && fieldsOf(error).name === 'AbortError') wire.requests--;
+      if (atOnce && wire.requests === 1 && fieldsOf(error).name === 'AbortError') wire.requests = 0;
       throw error;
     } finally {
       clearImmediate(turn);
@@ -109,14 +108,12 @@ export function createThrough(settings: Settings, context: Context, route: Route
 
   const run = async ({ call, repeatable }: Visit, identity: Identity, args: Args): Promise<Result> => {
     const send = async (): Promise<Outcome<Result>> => {
-      const [wire, input] = [{ requests: 0 }, { ...args.input }];
-      attempts.set(input, { wire, signal: call.signal });
-      const outcome = await outcomeOf(
-        call.signal,
-        wire,
-        () => route.next({ ...args, input }),
-        ({ output }) => output,
-      );
+      const attempt = (wire: Wire): Promise<Result> => {
+        const input = { ...args.input };
+        attempts.set(input, wire);
+        return route.next({ ...args, input });
+      };
+      const outcome = await exchange(call.signal, attempt, ({ output }) => output);
       return outcome.type === 'refused' ? { ...outcome, budget: route.budgetFor(args, outcome.error) } : outcome;
     };
     const tries = route.sendsOnce ? await settingsIn(context).maxAttempts() : 1;

@@ -15,7 +15,7 @@ export interface Result {
 export type Handler = (args: Args) => Promise<Result>;
 
 /** What our middleware saw of one attempt. A stubbed `send` runs no middleware, and leaves this empty. */
-export interface Wire {
+export interface Seen {
   /** The SDK is still finding credentials and an endpoint. */
   preparing?: boolean;
   /** The requests given to the HTTP handler. There are several only if the SDK's retries could not be switched off. */
@@ -26,11 +26,22 @@ export interface Wire {
   budget?: Budget | undefined;
 }
 
+/** One attempt on its way. */
+export interface Wire extends Seen {
+  /** Aborts with the call, or when AWS stays silent. */
+  stop: AbortController;
+  silence?: NodeJS.Timeout;
+}
+
+const ANSWER_TIMEOUT_MS = 60_000;
+
 /** The last place in a middleware stack, next to the HTTP handler. */
 export const INNERMOST = { step: 'deserialize', priority: 'low' };
 
 /** Passes a request to the HTTP handler, and notes the reply as it was before the SDK parsed it. */
 export async function transmit(wire: Wire, next: Handler, args: Args): Promise<Result> {
+  wire.stop.signal.throwIfAborted();
+  wire.silence ??= setTimeout(() => wire.stop.abort(new Error('AWS gave no answer in 60 s.')), ANSWER_TIMEOUT_MS);
   wire.requests++;
   wire.reply = undefined;
   const result = await next(args);
@@ -51,7 +62,7 @@ export async function transmit(wire: Wire, next: Handler, args: Args): Promise<R
 }
 
 /** The SDK takes any 200 for a success, even a proxy's empty one. A request id is no test: fakes may send none. */
-const isAwsOutput = (output: object, { reply }: Wire): boolean =>
+const isAwsOutput = (output: object, { reply }: Seen): boolean =>
   reply?.start === undefined ||
   /^\s*(<\?[^>]*>\s*)?<(?!Error)[\w:]*(Response|Result)\b[^>]*>(?!\s*<Error)/.test(reply.start) ||
   Object.entries(output).some(([key, value]) => key !== '$metadata' && value !== undefined);
@@ -61,7 +72,7 @@ function retryAfterMs({ 'retry-after': after = '', 'x-amz-retry-after': ms, date
 }
 
 /** Says what an error proves about its request. Without a `wire` it goes by the error alone. */
-export function failureOf(error: unknown, wire: Wire = { requests: 1 }, signal?: AbortSignal): Failure {
+export function failureOf(error: unknown, wire: Seen = { requests: 1 }, signal?: AbortSignal): Failure {
   const { reply, requests, preparing, budget } = wire;
   const { $metadata = {}, $response } = fieldsOf(error);
   const reading = read(error);
@@ -86,23 +97,29 @@ export function failureOf(error: unknown, wire: Wire = { requests: 1 }, signal?:
   else refused = fromAws || reason !== 'other';
 
   const type = refused ? 'refused' : 'unknown';
-  if (cutOff) return { type, reason: 'other', error: signal.reason, unsent: refused };
+  if (cutOff) return { type, reason: 'no-answer', error: signal.reason, unsent: refused };
   const unsent = preparing || (refused && reason === 'not-delivered');
   const wait = retryAfterMs(reply?.headers ?? $response?.headers);
   return { ...reading, type, reason, error, unsent, retryAfterMs: wait, budget: refused ? budget : undefined };
 }
 
-/** Awaits one attempt, and says what became of it. */
-export async function outcomeOf<T>(
+/** Makes one attempt, and says what became of it. `parsed` finds the SDK's output in its result. */
+export async function exchange<T>(
   signal: AbortSignal,
-  wire: Wire,
-  attempt: () => Promise<T>,
-  parsed: (result: T) => object,
+  attempt: (wire: Wire) => Promise<T>,
+  parsed: (result: T) => unknown,
 ): Promise<Outcome<T>> {
+  signal.throwIfAborted();
+  const wire: Wire = { requests: 0, stop: new AbortController() };
+  const abort = (): void => wire.stop.abort(signal.reason);
+  signal.addEventListener('abort', abort);
   try {
-    const result = await abortable(signal, Promise.resolve(attempt()));
-    return isAwsOutput(parsed(result), wire) ? answered(result) : noAnswer("AWS's");
+    const result = await abortable(wire.stop.signal, Promise.resolve(attempt(wire)));
+    return isAwsOutput(parsed(result) as object, wire) ? answered(result) : noAnswer("AWS's");
   } catch (error) {
-    return failureOf(error, wire, signal);
+    return failureOf(error, wire, wire.stop.signal);
+  } finally {
+    signal.removeEventListener('abort', abort);
+    clearTimeout(wire.silence);
   }
 }

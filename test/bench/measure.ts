@@ -1,7 +1,7 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { IAMClient } from '@aws-sdk/client-iam';
 import { install } from '@sinonjs/fake-timers';
-import { createSimulator, type SimulatorOptions } from 'aws-settle/testing';
+import { createSimulator, type Simulator, type SimulatorOptions } from 'aws-settle/testing';
 import { seededRandom } from '../support/random.js';
 import type { Contender } from './contenders.js';
 import type { Scenario } from './scenarios.js';
@@ -26,12 +26,14 @@ export const launchInput = (Name: string) => ({
   IamInstanceProfile: { Name },
 });
 
-/** One run in virtual time. `atPeak` is called when every launch is waiting. */
-export async function runOnce(
-  scenario: Omit<Scenario, 'name' | 'worlds'>,
+/** Signatures take no simulated time, and much real time. */
+const UNSIGNED = { signer: { sign: async <Request>(request: Request) => request } };
+
+/** Runs `work` on a new simulator in virtual time. It gives nothing if the run is stopped at `cap` requests. */
+export async function simulate<T>(
   world: SimulatorOptions,
-  contender: Contender,
-  atPeak?: () => void,
+  work: (aws: Simulator, config: Simulator['clientConfig']) => Promise<T>,
+  cap = Infinity,
 ) {
   const clock = install({ toFake: ['setTimeout', 'clearTimeout', 'Date', 'performance'] });
   Math.random = seededRandom(world.seed ?? 0);
@@ -42,43 +44,52 @@ export async function runOnce(
       launchLimit: { burst: 5, perSecond: 2 },
       ...world,
     });
-    // Signatures take no simulated time, and much real time.
-    const config = { ...aws.clientConfig, signer: { sign: async <Request>(request: Request) => request } };
+    let ended = false;
+    const result = work(aws, { ...aws.clientConfig, ...UNSIGNED }).finally(() => (ended = true));
+    result.catch(() => {});
+    while (!ended && aws.requests.length < cap) await clock.tickAsync(1000);
+    return ended ? await result : undefined;
+  } finally {
+    clock.uninstall();
+  }
+}
+
+/** One run of a scenario. `atPeak` is called when every launch is waiting. */
+export async function runOnce(
+  scenario: Omit<Scenario, 'name' | 'worlds'>,
+  world: SimulatorOptions,
+  contender: Contender,
+  atPeak?: () => void,
+) {
+  const run = async (aws: Simulator, config: Simulator['clientConfig']) => {
     const launchers = Array.from({ length: scenario.clients ?? 1 }, () =>
       contender(new EC2Client(config), new IAMClient(config)),
     );
-    let endedAt = 0;
-    const ends = Promise.allSettled(
+    if (atPeak) setTimeout(atPeak, 5000);
+    const ends = await Promise.allSettled(
       Array.from({ length: scenario.launches }, (_, i) =>
-        launchers[i % launchers.length](launchInput(scenario.mistyped ? 'wbe' : 'web')).finally(
-          () => (endedAt = Date.now()),
-        ),
+        launchers[i % launchers.length](launchInput(scenario.mistyped ? 'wbe' : 'web')),
       ),
     );
-    if (atPeak) setTimeout(atPeak, 5000);
-    let ended = false;
-    void ends.then(() => (ended = true));
-    while (!ended && aws.requests.length < REQUEST_CAP) await clock.tickAsync(1000);
-    if (!ended) return { seconds: 0, requests: REQUEST_CAP, iamRequests: 0, failedShare: 1 };
     // A mistyped launch ends rightly if it is told about its profile, and not about a throttle.
-    const right = (await ends).filter((end) =>
+    const right = ends.filter((end) =>
       end.status === 'fulfilled'
         ? !scenario.mistyped
         : scenario.mistyped && /"wbe" does not exist|\(wbe\)/.test(end.reason.message),
     );
     const requests = aws.requests.filter(({ action }) => action === 'RunInstances').length;
     return {
-      seconds: (endedAt - (scenario.afterReady ? (world.propagationMs ?? 0) : 0)) / 1000,
+      seconds: (Date.now() - (scenario.afterReady ? (world.propagationMs ?? 0) : 0)) / 1000,
       requests,
       iamRequests: aws.requests.length - requests,
       failedShare: 1 - right.length / scenario.launches,
     };
-  } finally {
-    clock.uninstall();
-  }
+  };
+  const stopped = { seconds: 0, requests: REQUEST_CAP, iamRequests: 0, failedShare: 1 };
+  return (await simulate(world, run, scenario.alone ? Infinity : REQUEST_CAP)) ?? stopped;
 }
 
-const mean = (values: number[]) => values.reduce((sum, value) => sum + value / values.length, 0);
+export const mean = (values: number[]) => values.reduce((sum, value) => sum + value / values.length, 0);
 
 export async function measure(scenario: Scenario, worlds: SimulatorOptions[], contender: Contender): Promise<Result> {
   const runs = [];

@@ -65,7 +65,7 @@ export const scenarios: Scenario[] = [
     name: '300 at once, delay 10 s, limit 20 + 10 a second (floor 38 s)',
     launches: 300,
     worlds: seeds(3, { propagationMs: 10_000, launchLimit: { burst: 20, perSecond: 10 } }),
-    target: ({ worst }) => worst.seconds <= 2 * 38,
+    target: ({ worst }) => worst.seconds <= 1.1 * 38 && worst.requests <= 500,
   },
   {
     name: '300 at once, no delay, no throttle',
@@ -101,5 +101,23 @@ export const scenarios: Scenario[] = [
     launches: 100,
     clients: 4,
     worlds: seeds(3, { propagationMs: 8000 }),
+    target: ({ worst }) => worst.seconds <= 1.08 * 55.5 && worst.requests <= 400,
   },
+  // The same under other limits and delays, so that the pacing is not tuned to the rows above.
+  ...[
+    { launches: 100, delay: 3, burst: 5, perSecond: 10 },
+    { launches: 150, delay: 30, burst: 50, perSecond: 2 },
+    { launches: 50, delay: 5, burst: 2, perSecond: 0.5 },
+    { launches: 200, delay: 20, burst: 10, perSecond: 5, clients: 8 },
+  ].map(({ launches, delay, burst, perSecond, clients }): Scenario => {
+    const floor = delay + (launches - burst) / perSecond;
+    const from = clients ? ` from ${clients} clients` : '';
+    return {
+      name: `${launches} at once${from}, delay ${delay} s, limit ${burst} + ${perSecond} a second (floor ${floor} s)`,
+      launches,
+      clients,
+      worlds: seeds(2, { propagationMs: delay * 1000, launchLimit: { burst, perSecond } }),
+      target: ({ worst }) => worst.seconds <= 1.1 * floor + 5,
+    };
+  }),
 ];

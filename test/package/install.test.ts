@@ -53,10 +53,8 @@ describe.each([
         '-e',
         `(async () => { await ${how}('${entry}'); console.log(Object.keys(require.cache).some((path) => path.includes('client-ec2'))); })()`,
       );
-    expect([await loadsEc2('aws-settle/auto-scaling'), await loadsEc2('aws-settle/ec2')]).toEqual([
-      'false\n',
-      'true\n',
-    ]);
+    const entries = ['aws-settle/auto-scaling', 'aws-settle/plugin', 'aws-settle/ec2'];
+    expect(await Promise.all(entries.map(loadsEc2))).toEqual(['false\n', 'false\n', 'true\n']);
   });
 
   test.each([`export * from 'aws-settle'`, `module.exports = require('aws-settle')`])(

@@ -1,0 +1,171 @@
+// Parallel calls after a launch: tagging and waiting. Each run throws if any of its calls ends wrongly.
+import assert from 'node:assert';
+import { AutoScalingClient, CreateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
+import { EC2Client, RunInstancesCommand, waitUntilInstanceRunning } from '@aws-sdk/client-ec2';
+import { createLaunchTemplate, runInstances, waitForGroupCapacity, waitForInstances } from 'aws-settle';
+import type { Simulator, SimulatorOptions } from 'aws-settle/testing';
+import { launchInput, simulate } from './measure.js';
+
+/** A time, and the requests by the start of their action's name. */
+export type Figures = { seconds: number } & Record<string, number>;
+
+export interface Crowd {
+  name: string;
+  /** What the time is, if not the time until the last call ends. */
+  late?: boolean;
+  run(seed: number): Promise<Figures | undefined>;
+  peers?: Record<string, Crowd['run']>;
+  target?: (ours: Figures, peers: Figures[]) => boolean;
+}
+
+const BUCKETS = { CreateTags: { burst: 100, perSecond: 10 }, 'Describe*': { burst: 100, perSecond: 20 } };
+const many = <T>(count: number, call: (i: number) => Promise<T>) =>
+  Promise.all(Array.from({ length: count }, (_, i) => call(i)));
+const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** The sum of the moments at which the instances run, to a tenth of a second. */
+async function timeToRun(aws: Simulator) {
+  let sum = Date.now() * aws.instances().length;
+  for (let pending = 1; pending > 0; sum += pending * 100) {
+    await pause(50);
+    pending = aws.instances().filter(({ State }) => State?.Name === 'pending').length;
+    await pause(50);
+  }
+  return sum;
+}
+
+const counts = (aws: Simulator, ...names: string[]) =>
+  Object.fromEntries(names.map((name) => [name, aws.requests.filter(({ action }) => action.startsWith(name)).length]));
+
+const fallback = (launches: number, world: SimulatorOptions) => (seed: number) => {
+  const images = { 'ami-12345678': ['a', 'b', 'c'].map((letter) => ({ DeviceName: `/dev/xvd${letter}`, Ebs: {} })) };
+  const options = { tagsAtLaunch: 'refused', propagationMs: 0, idDelayMs: 2000, volumeDelayMs: 2000 } as const;
+  return simulate({ seed, images, rateLimits: BUCKETS, ...options, ...world }, async (aws, config) => {
+    const ec2 = new EC2Client(config);
+    await many(launches, (i) => {
+      const Tags = [{ Key: 'Name', Value: `web-${i}` }];
+      const types = ['instance', 'volume', 'network-interface'] as const;
+      return runInstances(ec2, {
+        ...launchInput('web'),
+        TagSpecifications: types.map((ResourceType) => ({ ResourceType, Tags })),
+      });
+    });
+    for (const { InstanceId, BlockDeviceMappings = [], NetworkInterfaces = [] } of aws.instances()) {
+      const ids = [...BlockDeviceMappings.map(({ Ebs }) => Ebs?.VolumeId), NetworkInterfaces[0].NetworkInterfaceId];
+      assert.deepEqual(
+        ids.map((id) => aws.tagsOf(id).Name),
+        Array(4).fill(aws.tagsOf(InstanceId).Name ?? 'a tag'),
+      );
+    }
+    return { seconds: Date.now() / 1000, ...counts(aws, 'CreateTags', 'Describe') };
+  });
+};
+
+type Wait = (client: EC2Client, id: string) => Promise<unknown>;
+const ourWait: Wait = (ec2, id) => waitForInstances(ec2, [id], 'running');
+const sdkWait =
+  (settings: object): Wait =>
+  (client, id) =>
+    waitUntilInstanceRunning({ client, maxWaitTime: 600, ...settings }, { InstanceIds: [id] });
+
+/** Each instance has a wait of its own, which starts `apartMs` after the one before. */
+export const waits =
+  (count: number, [from, to]: number[], wait = ourWait, apartMs = 0, atPeak?: () => void) =>
+  (seed: number) =>
+    simulate(
+      { seed, rateLimits: BUCKETS, launchLimit: undefined, volumeDelayMs: 0, bootMs: [from, to] },
+      async (aws, config) => {
+        const ec2 = new EC2Client(config);
+        const launch = { ImageId: 'ami-12345678', MinCount: count, MaxCount: count };
+        const { Instances = [] } = await ec2.send(new RunInstancesCommand(launch));
+        if (atPeak) setTimeout(atPeak, 5000);
+        const running = count > 1000 ? undefined : timeToRun(aws);
+        const ends = await many(count, async (i) => {
+          if (apartMs) await pause(i * apartMs);
+          await wait(ec2, Instances[i].InstanceId!);
+          return Date.now();
+        });
+        const lateMs = ends.reduce((sum, end) => sum + end, -((await running) ?? NaN));
+        return { seconds: lateMs / count / 1000, ...counts(aws, 'Describe') };
+      },
+    );
+
+const waitRow = (name: string, count: number, bootMs: number[], apartMs = 0): Crowd => ({
+  name,
+  late: true,
+  run: waits(count, bootMs, ourWait, apartMs),
+  peers: {
+    "The SDK's waiter": waits(count, bootMs, sdkWait({}), apartMs),
+    'The same with `minDelay: 1`': waits(count, bootMs, sdkWait({ minDelay: 1 }), apartMs),
+  },
+});
+
+const groups = (count: number, fillsMs: number) => (seed: number) => {
+  const rateLimits = { 'Describe*': { burst: 40, perSecond: 20 } };
+  // A simulated group launches 2 s after it is created.
+  return simulate({ seed, rateLimits, volumeDelayMs: 0, bootMs: fillsMs - 2000 }, async (aws, config) => {
+    const [LaunchTemplate, autoScaling] = [{ LaunchTemplateName: 'web' }, new AutoScalingClient(config)];
+    await createLaunchTemplate(new EC2Client(config), {
+      ...LaunchTemplate,
+      LaunchTemplateData: { ImageId: 'ami-12345678' },
+    });
+    const startedAt = Date.now();
+    await many(count, async (i) => {
+      const group = { AutoScalingGroupName: `web-${i}`, LaunchTemplate, MinSize: 1, MaxSize: 1 };
+      await autoScaling.send(new CreateAutoScalingGroupCommand(group));
+      await waitForGroupCapacity(autoScaling, `web-${i}`);
+    });
+    return { seconds: (Date.now() - startedAt) / 1000, ...counts(aws, 'Describe') };
+  });
+};
+
+/** Beside the mistakes, ten launches have a good profile that takes a minute to arrive, and one more has 10 s to spare. */
+const mistakes = (count: number) => (seed: number) =>
+  simulate({ seed, propagationMs: 60_000 }, async (aws, config) => {
+    const ec2 = new EC2Client(config);
+    const [bad] = await Promise.all([
+      many(count, (i) => runInstances(ec2, launchInput(`wbe-${i}`)).catch(({ reason }) => reason)),
+      many(10, () => runInstances(ec2, launchInput('web'))),
+      pause(150_000).then(() => runInstances(ec2, launchInput('web'), { timeoutMs: 10_000 })),
+    ]);
+    assert.deepEqual(new Set(bad), new Set(['not-propagated']));
+    return { seconds: Date.now() / 1000, ...counts(aws, 'RunInstances') };
+  });
+
+export const crowds: Crowd[] = [
+  { name: 'One launch with the tag fallback', run: fallback(1, {}), target: ({ seconds }) => seconds <= 9.5 },
+  {
+    name: '300 launches with the tag fallback',
+    run: fallback(300, {}),
+    target: ({ seconds, CreateTags, Describe }) => seconds <= 170 && CreateTags <= 1350 && Describe <= 300,
+  },
+  {
+    name: '1,000 of them, no launch limit',
+    run: fallback(1000, { launchLimit: undefined }),
+    target: ({ seconds, CreateTags }) => seconds <= 330 && CreateTags <= 4500,
+  },
+  {
+    name: '100 of them, ids after 5 s, CreateTags limited to 20 + 4 a second',
+    run: fallback(100, { idDelayMs: 5000, rateLimits: { ...BUCKETS, CreateTags: { burst: 20, perSecond: 4 } } }),
+  },
+  {
+    ...waitRow('300 waits for instances that boot in 10 to 40 s', 300, [10_000, 40_000]),
+    target: ({ seconds, Describe }, [sdk]) => seconds <= 1 && Describe <= sdk.Describe / 8,
+  },
+  {
+    ...waitRow('100 waits that start 0.2 s apart, boot 30 to 90 s', 100, [30_000, 90_000], 200),
+    target: ({ seconds }) => seconds <= 1,
+  },
+  { ...waitRow('One wait, boot 10 to 40 s', 1, [10_000, 40_000]), target: ({ seconds }) => seconds <= 1 },
+  {
+    name: '200 waits for groups that fill at 60 s',
+    run: groups(200, 60_000),
+    target: ({ seconds, Describe }) => seconds <= 66 && Describe <= 1200,
+  },
+  { name: '30 waits for groups that fill at 150 s', run: groups(30, 150_000), target: ({ seconds }) => seconds <= 156 },
+  {
+    name: '100 launches with 100 mistyped profiles and no `iam`, beside 11 good ones',
+    run: mistakes(100),
+    target: ({ seconds }) => seconds <= 400,
+  },
+];

@@ -1,0 +1,183 @@
+// Parallel calls on one client share their requests. The benchmark has the figures at scale.
+import { DescribeInstancesCommand, EC2Client } from '@aws-sdk/client-ec2';
+import {
+  checkInstance,
+  createAutoScalingGroup,
+  createLaunchTemplate,
+  runInstances,
+  waitForGroupCapacity,
+  waitForInstances,
+} from 'aws-settle';
+import { mockClient } from 'aws-sdk-client-mock';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { group, groupWorld } from './support/groups.js';
+import { behind, ec2Error } from './support/proxy.js';
+import {
+  many,
+  outcome,
+  plain,
+  specifications,
+  success,
+  tagged,
+  untagged,
+  useVirtualTime,
+  withProfile,
+  world,
+} from './support/world.js';
+
+useVirtualTime();
+
+async function launched(MaxCount: number, options = {}) {
+  const w = world(options);
+  const ids = (await success(runInstances(w.ec2, { ...tagged, MaxCount }))).Instances!.map(
+    ({ InstanceId }) => InstanceId!,
+  );
+  return { ...w, ids };
+}
+const endOf = (call: Promise<unknown>) =>
+  call.then(
+    () => 'ok',
+    ({ name }) => name,
+  );
+
+test('waits share about one look a second, 200 ids to a request', async () => {
+  const { ec2, ids, sent } = await launched(250, { idDelayMs: 0 });
+  const { ms } = await outcome(many(250, (i) => waitForInstances(ec2, [ids[i]], 'running')));
+  expect(ms).toBeLessThan(13_200);
+  expect(sent('DescribeInstances').map(({ input }) => (input.InstanceIds as string[]).length)).toEqual(
+    Array(13).fill([200, 50]).flat(),
+  );
+});
+
+test('an unknown id, a malformed one and a call that leaves harm no other call', async () => {
+  const w = await launched(3);
+  const malformed = ({ parameters }) =>
+    [...parameters.values()].includes('web') ? ec2Error(400, 'InvalidInstanceID.Malformed') : undefined;
+  const { ec2 } = behind(w, malformed);
+  const wait = (id: string, options = {}) => endOf(waitForInstances(ec2, [id], 'running', options));
+  const good = Promise.all([wait(w.ids[0]), wait(w.ids[1])]);
+  const bad = Promise.all([
+    wait('i-unknown'),
+    wait('web'),
+    wait(w.ids[2], { timeoutMs: 50 }),
+    endOf(checkInstance(ec2, 'i-other', plain)),
+  ]);
+  const { value, ms } = await outcome(good);
+  expect([value, ms < 13_500]).toEqual([['ok', 'ok'], true]);
+  expect(await success(bad)).toEqual([
+    'InvalidInputError',
+    'InvalidInstanceID.Malformed',
+    'DeadlineError',
+    'InvalidInstanceID.NotFound',
+  ]);
+});
+
+test('an endpoint that has no filters does not make a good id look unknown', async () => {
+  const w = await launched(1, { bootMs: 20_000 });
+  const { ec2 } = behind(w, ({ parameters }) =>
+    parameters.has('Filter.1.Name') ? ec2Error(400, 'UnknownParameter') : undefined,
+  );
+  const ends = Promise.all([w.ids[0], 'i-unknown'].map((id) => endOf(waitForInstances(ec2, [id], 'running'))));
+  expect(await success(ends)).toEqual(['ok', 'InvalidInputError']);
+});
+
+test('a shared request that hangs is cancelled when its last call leaves, and holds up no later call', async () => {
+  const { aws, ec2, ids } = await launched(3);
+  aws.inject({ effect: 'hung-reply' });
+  const early = many(2, (i) => endOf(waitForInstances(ec2, [ids[i]], 'running', { timeoutMs: 20_000 + i })));
+  await vi.advanceTimersByTimeAsync(1000);
+  expect((await outcome(waitForInstances(ec2, [ids[2]], 'running'))).ms).toBeLessThan(12_500);
+  await success(early);
+  expect(vi.getTimerCount()).toBe(0);
+});
+
+test('checks share every Describe call', async () => {
+  const { aws, ec2, ids } = await launched(20);
+  await vi.advanceTimersByTimeAsync(600_000);
+  expect(await success(many(20, (i) => checkInstance(ec2, ids[i], tagged)))).toMatchObject(
+    Array(20).fill({ matches: true }),
+  );
+  expect(aws.requests.slice(1).map(({ action }) => action)).toEqual([
+    'DescribeInstances',
+    'DescribeImages',
+    'DescribeVolumes',
+    'DescribeNetworkInterfaces',
+  ]);
+});
+
+test("a stub gets each call's own request", async () => {
+  const stub = mockClient(EC2Client);
+  onTestFinished(() => stub.restore());
+  for (const InstanceId of ['i-0', 'i-1']) {
+    const Instances = [{ InstanceId, State: { Name: 'running' as const } }];
+    stub.on(DescribeInstancesCommand, { InstanceIds: [InstanceId] }, true).resolves({ Reservations: [{ Instances }] });
+  }
+  const { ec2 } = world();
+  expect(await outcome(many(2, (i) => waitForInstances(ec2, [`i-${i}`], 'running')))).toMatchObject({
+    ok: true,
+    ms: 0,
+  });
+});
+
+test('launches with the fallback read the AMI and the template once, and waste few CreateTags', async () => {
+  const w = world({ tagsAtLaunch: 'refused', idDelayMs: 2000, launchLimit: { burst: 5, perSecond: 2 } });
+  const LaunchTemplate = { LaunchTemplateName: 'base' };
+  await success(createLaunchTemplate(w.ec2, { ...LaunchTemplate, LaunchTemplateData: {} }));
+  await success(many(40, () => runInstances(w.ec2, { ...tagged, LaunchTemplate })));
+  expect([untagged(w), w.sent('DescribeImages').length, w.sent('DescribeLaunchTemplateVersions').length]).toEqual([
+    [],
+    1,
+    1,
+  ]);
+  expect(w.sent('CreateTags').length).toBeLessThan(40 * 3 * 1.4);
+});
+
+test("in a crowd, a launch's volumes go in one request; alone, each goes as it shows", async () => {
+  const sizes = [];
+  for (const count of [1, 2]) {
+    const w = world({ tagsAtLaunch: ['volume'], idDelayMs: 0, volumeDelayMs: 5000 });
+    await success(many(count, () => runInstances(w.ec2, tagged)));
+    sizes.push(w.sent('CreateTags').map(({ input }) => (input.Resources as string[]).length));
+  }
+  expect(sizes).toEqual([
+    [1, 1],
+    [2, 2],
+  ]);
+});
+
+test('tagging only instances sends no Describe call, and keeps to the limit on CreateTags', async () => {
+  const w = world({ tagsAtLaunch: 'refused', idDelayMs: 0, rateLimits: { CreateTags: { burst: 100, perSecond: 10 } } });
+  await success(many(250, () => runInstances(w.ec2, { ...plain, TagSpecifications: specifications('instance') })));
+  expect([untagged(w, ['instance']), w.aws.requests.filter(({ action }) => action.startsWith('Describe'))]).toEqual([
+    [],
+    [],
+  ]);
+  expect(w.sent('CreateTags').length).toBeLessThan(380);
+});
+
+test('waits for groups share their looks, 50 names to a request, and take turns to read activities', async () => {
+  const w = await groupWorld({ idDelayMs: 0, pageSize: 30 });
+  await success(many(60, (i) => createAutoScalingGroup(w.autoScaling, { ...group, AutoScalingGroupName: `web-${i}` })));
+  const { ok, ms } = await outcome(many(60, (i) => waitForGroupCapacity(w.autoScaling, `web-${i}`)));
+  expect([ok, ms < 19_000]).toEqual([true, true]);
+  expect(w.sent('DescribeAutoScalingGroups').length).toBeLessThan(30);
+  expect(w.sent('DescribeScalingActivities').length).toBeLessThan(150);
+});
+
+test('many mistyped profiles fail in bounded time, and hold up no good launch', async () => {
+  const { ec2 } = world({ profiles: ['web'], propagationMs: 0, launchLimit: { burst: 5, perSecond: 2 } });
+  const startedAt = Date.now();
+  const bad = many(30, (i) => endOf(runInstances(ec2, withProfile(`wbe-${i}`), { propagationTimeoutMs: 40_000 })));
+  await vi.advanceTimersByTimeAsync(30_000);
+  expect((await outcome(runInstances(ec2, withProfile()))).ms).toBeLessThan(4000);
+  expect(new Set(await success(bad))).toEqual(new Set(['InstanceProfileError']));
+  expect(Date.now() - startedAt).toBeLessThan(130_000);
+});
+
+test('a launch that was refused once does not spend its budget in the queue behind others', async () => {
+  const { ec2 } = world({ profiles: ['web'], propagationMs: 25_000, launchLimit: { burst: 5, perSecond: 2 } });
+  const options = { propagationTimeoutMs: 10_000 };
+  const good = runInstances(ec2, withProfile(), options);
+  const bad = many(24, (i) => endOf(runInstances(ec2, withProfile(`wbe-${i}`), options)));
+  expect(await success(Promise.all([endOf(good), bad]).then(([end]) => end))).toBe('ok');
+});
