@@ -118,6 +118,19 @@ describe.each(Object.entries(creations))('%s', (_, create) => {
   });
 });
 
+test('a deadline in the middle of an error page leaves the outcome unknown', async () => {
+  const { ec2 } = behind(world(), () => ({
+    response: { statusCode: 403, headers: {}, body: new Readable({ read() {} }) },
+  }));
+  expect((await failure(settle.runInstances(ec2, plain, { timeoutMs: 500 }))).error.created).toBe('unknown');
+});
+
+test("the plugin does not take a proxy's page for a refusal, even if middleware hides the request from it", async () => {
+  const { ec2 } = behind(world(), () => reply(403, HTML));
+  ec2.middlewareStack.add((next) => (args) => next({ ...args, input: {} }), { step: 'finalizeRequest' });
+  expect((await failure(plugged(ec2).send(new RunInstancesCommand(plain)))).error.created).toBe('unknown');
+});
+
 test('a signature that the SDK has mended is sent again, and one that stays wrong is a refusal', async () => {
   const expired = ({ count }) => (count === 1 ? skewed(ec2Error(400, 'RequestExpired'), 1_000_000) : undefined);
   expect(
@@ -162,6 +175,7 @@ describe.each(['', HTML])('a 200 with %j', (body) => {
 
 test.each([
   ['<CreateTagsResponse/>', Buffer.from],
+  ['<r><return>true</return></r>', Buffer.from],
   [
     '<?xml version="1.0"?>\n<CreateTagsResponse xmlns="x"><return>true</return></CreateTagsResponse>',
     (xml) => Readable.from([xml.slice(0, 30), xml.slice(30)]),

@@ -106,6 +106,15 @@ describe('waitForInstances', () => {
     expect(aws.instances()[1].State?.Name).toBe('pending');
   });
 
+  test('does not give an instance as running that has been stopped since', async () => {
+    const { ec2, ids, change } = await launched();
+    await vi.advanceTimersByTimeAsync(60_000);
+    const { Instances } = await success(runInstances(ec2, plain));
+    const wait = waitForInstances(ec2, [ids[0], Instances![0].InstanceId!], 'running');
+    await change(EC2.StopInstancesCommand);
+    expect((await failure(wait)).error.reason).toBe('died');
+  });
+
   test('reports an instance that stays stopped, after the grace time', async () => {
     const { wait, change } = await launched();
     await success(wait('running'));

@@ -73,11 +73,12 @@ test('network failures that are far apart do not add up', async () => {
   expect(w.counts.RunInstances).toBeGreaterThan(40);
 });
 
-test('the pause has a cap', async () => {
+test('the pause has a cap, and keeps its jitter there', async () => {
   const w = world({ profiles: ['web'], propagationMs: 1_500_000 });
   await success(runInstances(w.ec2, withProfile(), { propagationTimeoutMs: Infinity }));
   const times = w.aws.requests.map(({ atMs }) => atMs);
-  expect(Math.max(...times.slice(1).map((at, i) => at - times[i]))).toBe(4100);
+  const lastGaps = times.slice(-20).map((at, i) => at - times.at(i - 21)!);
+  expect([Math.max(...lastGaps) <= 4100, new Set(lastGaps).size > 10]).toEqual([true, true]);
 });
 
 test('a lone call backs off while it is throttled, and that time is not charged to its profile', async () => {

@@ -1,5 +1,5 @@
 import type { CreateAutoScalingGroupCommandInput } from '@aws-sdk/client-auto-scaling';
-import type { InputIssue } from '../core/errors.js';
+import { type InputIssue, issue } from '../core/errors.js';
 import { itemsOf } from '../input/read-input.js';
 import { tagIssues } from '../input/tags.js';
 
@@ -9,13 +9,7 @@ const SIZES = ['MinSize', 'DesiredCapacity', 'MaxSize'] as const;
 function sourceIssues(input: CreateAutoScalingGroupCommandInput): InputIssue[] {
   const [first, ...others] = SOURCES.filter((source) => input[source]);
   if (!first) {
-    return [
-      {
-        path: 'LaunchTemplate',
-        problem: 'The group has nothing to launch from.',
-        fix: `Give one of: ${SOURCES.join(', ')}.`,
-      },
-    ];
+    return issue('LaunchTemplate', 'The group has nothing to launch from.', `Give one of: ${SOURCES.join(', ')}.`);
   }
   return others.map((path) => ({
     path,
@@ -29,9 +23,7 @@ function sizeIssues(input: CreateAutoScalingGroupCommandInput): InputIssue[] {
   return sizes.flatMap(({ path, size }, i) => {
     const larger = sizes.slice(0, i).find((before) => before.size > size);
     if (!larger) return [];
-    return [
-      { path, problem: `${size} is less than ${larger.path}, ${larger.size}.`, fix: `Keep ${SIZES.join(' <= ')}.` },
-    ];
+    return issue(path, `${size} is less than ${larger.path}, ${larger.size}.`, `Keep ${SIZES.join(' <= ')}.`);
   });
 }
 

@@ -7,17 +7,15 @@ import {
 import { allPages, orThrow } from '../core/batch.js';
 import { type Call, checkClient, TimeUp, withCall } from '../core/call.js';
 import { now } from '../core/clock.js';
-import { GroupCapacityError } from '../core/errors.js';
+import { GroupCapacityError, issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
-import { AGAIN, type Look, poll } from '../core/poll.js';
+import { AGAIN, jitter, type Look, poll } from '../core/poll.js';
 import { request } from '../core/retry.js';
 import { Shared } from '../core/share.js';
 import { quote, relay, seconds } from '../core/text.js';
 import { awsTime } from '../sdk/client.js';
 import { capacityOf, endedBefore, heals, isSuspended, Progress } from './activities.js';
 import { describeGroup, isBeingDeleted } from './describe.js';
-
-const EVERY_FEW_SECONDS = { minTimeout: 1750, factor: 1 };
 
 /** A failure that ended longer than this before the wait began says nothing about the group as it is now. */
 const RECENT_MS = 120_000;
@@ -73,7 +71,7 @@ export function waitForGroupCapacity(
   return withCall('read', options, async (call) => {
     checkClient(call, autoScaling, 'Auto Scaling');
     if (typeof name !== 'string' || name === '') {
-      call.refuse([{ path: 'name', problem: 'It is not a name.', fix: "Give the group's name, as a string." }]);
+      call.refuse(issue('name', 'It is not a name.', "Give the group's name, as a string."));
     }
     const { calls } = waits.join(call, autoScaling, '', () => undefined);
     const progress = new Progress();
@@ -104,7 +102,7 @@ export function waitForGroupCapacity(
         const missingMs = now() - seenAt;
         const problem = `Group ${quote(name)} does not exist (it was missing for ${seconds(missingMs)}).`;
         const fix = 'Check the name and the region.';
-        if (missingMs >= call.notFoundGraceMs) call.refuse([{ path: 'name', problem, fix }]);
+        if (missingMs >= call.notFoundGraceMs) call.refuse(issue('name', problem, fix));
         return AGAIN;
       }
       if (isBeingDeleted(group)) throw capacityError('being-deleted', group, [], 'is being deleted');
@@ -122,7 +120,7 @@ export function waitForGroupCapacity(
     };
 
     try {
-      return await poll(call.signal, look, EVERY_FEW_SECONDS);
+      return await poll(call.signal, look, () => jitter(1750));
     } catch (error) {
       if (!(error instanceof TimeUp && last)) throw error;
       throw capacityError('timeout', last, progress.failures, `time ran out after ${seconds(call.elapsedMs())}`, error);

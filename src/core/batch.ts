@@ -55,7 +55,7 @@ export async function allPages<Page extends { NextToken?: string | undefined }, 
 /** The requests for the ids that calls have asked about since the last round. */
 class Round<Item> {
   readonly ids = new Set<string>();
-  readonly #replies = new Map<string, Promise<{ items: Item[]; failure: Failure | undefined }>>();
+  readonly #replies = new Map<string, Promise<{ byId: Map<unknown, Item[]>; failure: Failure | undefined }>>();
   readonly #started: Promise<void>;
   readonly #requests: AbortController[] = [];
   #timer: NodeJS.Timeout | undefined;
@@ -81,12 +81,9 @@ class Round<Item> {
           if (failure) this.state = 'failed';
           return { byId: groupBy(items, lookup.idOf), failure };
         });
-        for (const id of ids) {
-          const own = reply.then(({ byId, failure }) => ({ items: byId.get(id) ?? [], failure }));
-          // It rejects only when every call has left.
-          own.catch(() => {});
-          this.#replies.set(id, own);
-        }
+        // It rejects only when every call has left.
+        reply.catch(() => {});
+        for (const id of ids) this.#replies.set(id, reply);
       }
     });
   }
@@ -97,14 +94,14 @@ class Round<Item> {
     try {
       const all = this.#started.then(() => Promise.all(ids.flatMap((id) => this.#replies.get(id) ?? [])));
       const replies = await abortable(signal, all);
-      const failures = replies.flatMap(({ items, failure }) => (items.length === 0 && failure ? failure : []));
+      const failures = replies.flatMap(({ byId, failure }, i) => (failure && !byId.has(ids[i]) ? failure : []));
       const failure = failures.find(({ reason }) => reason !== 'not-found') ?? failures[0];
-      return { items: replies.flatMap(({ items }) => items), failure };
+      return { items: replies.flatMap(({ byId }, i) => byId.get(ids[i]) ?? []), failure };
     } finally {
       if (--this.#askers === 0) {
         if (signal.aborted) this.state = 'failed';
         clearTimeout(this.#timer);
-        for (const request of this.#requests) request.abort('Every call has left.');
+        for (const request of this.#requests) request.abort();
       }
     }
   }

@@ -1,6 +1,6 @@
 import { type Client, serviceOf } from '../sdk/client.js';
 import { now } from './clock.js';
-import { DeadlineError, type InputIssue, InvalidInputError } from './errors.js';
+import { DeadlineError, type InputIssue, InvalidInputError, issue } from './errors.js';
 import type { EventDetail } from './events.js';
 import { copyOptions, optionIssues, type SettleOptions } from './options.js';
 import { quote, relay, seconds } from './text.js';
@@ -16,12 +16,13 @@ export class TimeUp extends Error {
   ) {
     super(message, { cause });
   }
-
-  /** `ending` says what was created. A call that only reads has nothing to say about that. */
-  toDeadlineError(ending?: string): DeadlineError {
-    return new DeadlineError(ending ? `${this.message} ${ending}` : this.message, this.waitingFor, this.cause);
-  }
 }
+
+/** Turns a `TimeUp` into the public error. `ending` says what was created; a call that only reads has none. */
+export const asDeadlineError = (error: unknown, ending = ''): unknown =>
+  error instanceof TimeUp
+    ? new DeadlineError(`${error.message} ${ending}`.trim(), error.waitingFor, error.cause)
+    : error;
 
 /** Beyond this, setTimeout fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -54,7 +55,7 @@ export class Call {
     const left = lambdaContext ? lambdaContext.getRemainingTimeInMillis() : Infinity;
     if (typeof left !== 'number' || Number.isNaN(left)) {
       const problem = 'getRemainingTimeInMillis() did not return a number.';
-      this.refuse([{ path: 'options.lambdaContext', problem, fix: "Give the handler's context argument." }]);
+      this.refuse(issue('options.lambdaContext', problem, "Give the handler's context argument."));
     }
     this.#expireIn(Math.min(timeoutMs, left - Math.min(2000, Math.max(250, left / 4))));
   }
@@ -85,7 +86,8 @@ export class Call {
 
   /** Says what to report if time runs out. `detail` is asked at that moment. */
   waitFor(what: string, detail?: () => string | undefined): void {
-    [this.#waitingFor, this.#detail] = [what, detail];
+    this.#waitingFor = what;
+    this.#detail = detail;
   }
 
   /** Notes the error that is being retried, or that none is. */
@@ -111,14 +113,8 @@ export class Call {
     this.#deferred.push(cleanUp);
   }
 
-  async run<T>(work: (call: Call) => Promise<T>): Promise<T> {
-    try {
-      return await work(this);
-    } catch (error) {
-      throw error instanceof TimeUp ? error.toDeadlineError() : error;
-    } finally {
-      for (const cleanUp of this.#deferred) cleanUp();
-    }
+  end(): void {
+    for (const cleanUp of this.#deferred) cleanUp();
   }
 }
 
@@ -128,7 +124,14 @@ export async function withCall<T>(
   options: SettleOptions,
   work: (call: Call) => Promise<T>,
 ): Promise<T> {
-  return new Call(options, purpose === 'create').run(work);
+  const call = new Call(options, purpose === 'create');
+  try {
+    return await work(call);
+  } catch (error) {
+    throw asDeadlineError(error);
+  } finally {
+    call.end();
+  }
 }
 
 /** Refuses what is no client, or is another service's. */
@@ -136,5 +139,5 @@ export function checkClient(call: Call, client: Client, service: 'EC2' | 'Auto S
   const actual = typeof client?.send === 'function' ? (serviceOf(client) ?? service) : undefined;
   if (actual === service) return;
   const problem = actual ? `This is a client for ${quote(actual)}.` : 'This is not an SDK v3 client.';
-  call.refuse([{ path: 'client', problem, fix: `Give an ${service.replace(' ', '')}Client as the first argument.` }]);
+  call.refuse(issue('client', problem, `Give an ${service.replace(' ', '')}Client as the first argument.`));
 }

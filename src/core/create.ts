@@ -1,5 +1,5 @@
 import type { Failure, Outcome } from '../sdk/outcome.js';
-import { type Call, TimeUp } from './call.js';
+import { asDeadlineError, type Call } from './call.js';
 import { OutcomeUnknownError } from './errors.js';
 import { type Policy, retry } from './retry.js';
 import { quote, relay } from './text.js';
@@ -39,7 +39,7 @@ export interface Creation<T> extends Identity {
 
 export function unknownOutcome({ operation, clientToken, groupName }: Identity, cause: unknown): OutcomeUnknownError {
   const advice = clientToken
-    ? `Repeat the call with the same input and ClientToken ${quote(clientToken)}, or with the same idempotencyKey if it had one; that cannot create anything twice.`
+    ? `Repeat the call with the same input and its idempotencyKey, or else ClientToken ${quote(clientToken)}; that creates nothing twice.`
     : groupName
       ? `Repeat the call for group ${quote(groupName)} with ifExists: 'adopt'.`
       : 'Look at the resource before you repeat the call.';
@@ -49,7 +49,7 @@ export function unknownOutcome({ operation, clientToken, groupName }: Identity, 
 
 export const nothingWas = (done: string, repeatable: boolean): string =>
   repeatable
-    ? `This call ${done} nothing, but an earlier call with the same key or token may have launched or created it.`
+    ? `This call ${done} nothing, but an earlier call with the same key or token may have launched.`
     : `Nothing was ${done}.`;
 
 /**
@@ -80,7 +80,7 @@ export async function create<T>(call: Call, creation: Creation<T>): Promise<T> {
     throw unanswered > 0 ? outcome.error : await diagnosis.explain(outcome, nothingWas('launched', repeatable));
   } catch (error) {
     if (unanswered > 0) throw unknownOutcome(creation, error);
-    throw error instanceof TimeUp ? error.toDeadlineError(nothingWas('created', repeatable)) : error;
+    throw asDeadlineError(error, nothingWas('created', repeatable));
   } finally {
     diagnosis.stop();
   }

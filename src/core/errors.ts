@@ -25,6 +25,9 @@ export interface InputIssue {
   fix: string;
 }
 
+/** A list of one issue, which is what checks return. */
+export const issue = (path: string, problem: string, fix: string): InputIssue[] => [{ path, problem, fix }];
+
 /** The input cannot give what it asks for. */
 export class InvalidInputError extends SettleError {
   override readonly name = 'InvalidInputError';

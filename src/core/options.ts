@@ -1,6 +1,6 @@
 import type { IAMClient } from '@aws-sdk/client-iam';
 import { type Client, serviceOf } from '../sdk/client.js';
-import type { InputIssue } from './errors.js';
+import { type InputIssue, issue } from './errors.js';
 import type { SettleEvent } from './events.js';
 import { quote } from './text.js';
 
@@ -110,16 +110,16 @@ export const copyOptions = (options: SettleOptions): SettleOptions =>
 /** Finds nonsense, and unknown names too: a misspelt `idempotencyKey` would launch twice. */
 export function optionIssues(options: SettleOptions, notTaken: string[] = []): InputIssue[] {
   if (typeof options !== 'object' || options === null) {
-    return [{ path: 'options', problem: 'This is not an object.', fix: 'Give an object, or leave it out.' }];
+    return issue('options', 'This is not an object.', 'Give an object, or leave it out.');
   }
   const names = NAMES.filter((name) => !notTaken.includes(name));
   return Object.entries(options).flatMap(([key, value]: [string, unknown]): InputIssue[] => {
     if (value === undefined) return [];
     const path = `options.${key}`;
     const name = names.find((known) => known === key);
-    if (!name) return [{ path, problem: 'There is no such option here.', fix: `There are: ${names.join(', ')}.` }];
+    if (!name) return issue(path, 'There is no such option here.', `There are: ${names.join(', ')}.`);
     const [accepts, wanted] = CHECKS[name];
     const shown = typeof value === 'number' ? value : typeof value === 'string' ? quote(value) : 'This value';
-    return accepts(value) ? [] : [{ path, problem: `${shown} is not valid.`, fix: `Give ${wanted}.` }];
+    return accepts(value) ? [] : issue(path, `${shown} is not valid.`, `Give ${wanted}.`);
   });
 }

@@ -1,6 +1,7 @@
 import type { Outcome } from '../sdk/outcome.js';
 import type { Call } from './call.js';
 import { now } from './clock.js';
+import { until } from './poll.js';
 import { type Bucket, Rate } from './rate.js';
 import { Shared } from './share.js';
 
@@ -57,20 +58,10 @@ export class Pacer {
   }
 
   #wait(signal: AbortSignal, queue: Set<() => void>): Promise<void> {
-    return new Promise((resolve, reject) => {
-      signal.throwIfAborted();
-      const leave = (): void => {
-        queue.delete(go);
-        if (this.#waiting() === 0) clearTimeout(this.#timer);
-        reject(signal.reason);
-      };
-      const go = (): void => {
-        signal.removeEventListener('abort', leave);
-        resolve();
-      };
-      signal.addEventListener('abort', leave, { once: true });
+    return until(signal, (go) => {
       queue.add(go);
       this.#serve();
+      return () => queue.delete(go) && this.#waiting() === 0 && clearTimeout(this.#timer);
     });
   }
 

@@ -3,9 +3,8 @@ import type { Budget, Failure, Outcome } from '../sdk/outcome.js';
 import { type Command, send } from '../sdk/send.js';
 import { notFoundFor, Spending, usualBudget } from './budget.js';
 import type { Call } from './call.js';
-import { now } from './clock.js';
 import { pacerFor } from './pacer.js';
-import { AGAIN, type Pauses, poll } from './poll.js';
+import { AGAIN, jitter, type Look, poll } from './poll.js';
 import { relay } from './text.js';
 
 /** Chooses the budget for a failure, given the usual one. With none, the failure is final. */
@@ -21,7 +20,7 @@ export const notFoundUpTo =
 export const onlyThrottles: Policy = ({ reason }, usual) => (reason === 'throttled' ? usual : undefined);
 
 /** Nearly flat: a profile is ready after 5 to 10 s, and a doubling pause would sleep through that moment. */
-const PAUSES: Pauses = { minTimeout: 450, factor: 1.015, maxTimeout: 4000 };
+const backoffMs = (retries: number): number => jitter(Math.min(2000, 450 * 1.015 ** retries));
 const LONGEST_RETRY_AFTER_MS = 60_000;
 
 /** Repeats `attempt` for as long as its failure's budget allows, and gives the last outcome. Only an abort throws. */
@@ -32,10 +31,9 @@ export function retry<T>(
   policy: Policy = (_, usual) => usual,
 ): Promise<Outcome<T>> {
   const spending = new Spending();
-  let [attempts, notBefore] = [0, 0];
+  let [attempts, pauseMs] = [0, 0];
 
-  const look = async (): Promise<Outcome<T> | typeof AGAIN> => {
-    if (now() < notBefore) return AGAIN;
+  const look = async (): Promise<Look<Outcome<T>>> => {
     const outcome = await attempt();
     const budget = outcome.type === 'answered' ? undefined : policy(outcome, usualBudget(call, outcome.reason));
     if (outcome.type === 'answered' || !budget || !spending.allows(outcome, budget)) {
@@ -43,13 +41,13 @@ export function retry<T>(
       return outcome;
     }
     call.signal.throwIfAborted();
-    notBefore = now() + Math.min(outcome.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS);
+    pauseMs = Math.max(backoffMs(attempts), Math.min(outcome.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS));
     call.retrying(outcome.error);
     const message = `${operation} will be tried again: ${relay(outcome.error)} ${budget.note ?? ''}`.trim();
     call.emit({ type: 'retry', operation, attempt: ++attempts, reason: budget.event }, message);
     return AGAIN;
   };
-  return poll(call.signal, look, PAUSES);
+  return poll(call.signal, look, () => pauseMs);
 }
 
 /** Sends one request when the client's pace allows. */

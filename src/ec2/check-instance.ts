@@ -2,6 +2,7 @@ import { type EC2Client, type RunInstancesCommandInput, RunInstancesRequest$ } f
 import { batch, orThrow } from '../core/batch.js';
 import { checkClient, withCall } from '../core/call.js';
 import { now } from '../core/clock.js';
+import { issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { AGAIN, poll } from '../core/poll.js';
 import { quote } from '../core/text.js';
@@ -35,7 +36,7 @@ export function checkInstance(
     checkClient(call, ec2, 'EC2');
     if (typeof instanceId !== 'string' || instanceId === '') {
       const fix = "Give one instance id, such as 'i-0123abcd'.";
-      call.refuse([{ path: 'instanceId', problem: 'It is not an id.', fix }]);
+      call.refuse(issue('instanceId', 'It is not an id.', fix));
     }
     const surroundings = { partition: undefined, allowPlaceholders: call.options.allowPlaceholders };
     const asked = readInput(call, RunInstancesRequest$, input)((copy) => launchIssues(copy, '', surroundings));

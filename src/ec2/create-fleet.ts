@@ -5,7 +5,7 @@ import {
   type EC2Client,
 } from '@aws-sdk/client-ec2';
 import { checkClient, withCall } from '../core/call.js';
-import type { InputIssue } from '../core/errors.js';
+import { type InputIssue, issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { some } from '../core/text.js';
 import { isRepeatable } from '../core/token.js';
@@ -32,7 +32,7 @@ function fleetIssues(
       .flatMap(([override, at]) => launchIssues(override, `${at}.`, { partition, allowPlaceholders })),
     ...specificationIssues(TagSpecifications, 'TagSpecifications', allowPlaceholders),
     ...tokenIssues(ClientToken),
-    ...(until === 'running' && Type !== 'instant' ? [{ path: 'options.until', problem, fix }] : []),
+    ...(until === 'running' && Type !== 'instant' ? issue('options.until', problem, fix) : []),
   ];
 }
 
@@ -67,7 +67,7 @@ export function createFleet(
     if (call.options.until === 'running') {
       const wait = new InstanceWait(call, ec2, instanceIds);
       const repeatable = isRepeatable(call, request);
-      await untilRunning(call, ec2, wait, ({ InstanceId }) => launchOf(request, output, InstanceId), repeatable);
+      await untilRunning(wait, ({ InstanceId }) => launchOf(request, output, InstanceId), repeatable);
     }
     return output;
   });

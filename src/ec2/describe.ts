@@ -20,12 +20,12 @@ export function byIds<Item>(
   operation: string,
   filterName: string,
   idOf: (item: Item) => string | undefined,
-  describe: (send: Send, ids: string[] | undefined, filters: { Filters?: Filter[] }) => Promise<Found<Item>>,
+  describe: (send: Send, ids?: string[], filters?: Filter[]) => Promise<Found<Item>>,
 ): Lookup<Item> {
   const fetch = async (ids: string[], send: Send): Promise<Found<Item>> => {
-    const first = await describe(send, ids, {});
+    const first = await describe(send, ids);
     if (first.failure?.reason !== 'not-found' || ids.length === 1) return first;
-    const { items, failure } = await describe(send, undefined, { Filters: [{ Name: filterName, Values: ids }] });
+    const { items, failure } = await describe(send, undefined, [{ Name: filterName, Values: ids }]);
     // An endpoint that has no filters leaves the first refusal standing.
     return { items, failure: failure && failure.reason !== 'other' ? failure : first.failure };
   };
@@ -42,8 +42,8 @@ export const INSTANCES = /* @__PURE__ */ byIds<Instance>(
   'DescribeInstances',
   'instance-id',
   ({ InstanceId }) => InstanceId,
-  async (send, InstanceIds, filters) => {
-    const { items, failure } = await reservations(send, InstanceIds ? { InstanceIds } : filters);
+  async (send, InstanceIds, Filters) => {
+    const { items, failure } = await reservations(send, InstanceIds ? { InstanceIds } : { Filters });
     return { items: items.flatMap(({ Instances }) => Instances ?? []), failure };
   },
 );

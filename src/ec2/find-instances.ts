@@ -1,6 +1,7 @@
 import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
 import { batch, orThrow } from '../core/batch.js';
 import { checkClient, withCall } from '../core/call.js';
+import { issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { AGAIN, poll } from '../core/poll.js';
 import { quote } from '../core/text.js';
@@ -21,7 +22,7 @@ export function findInstances(
   return withCall('read', options, (call) => {
     checkClient(call, ec2, 'EC2');
     if (typeof idempotencyKey !== 'string' || idempotencyKey === '') {
-      call.refuse([{ path: 'idempotencyKey', problem: 'It is not a key.', fix: "Give the launch's idempotencyKey." }]);
+      call.refuse(issue('idempotencyKey', 'It is not a key.', "Give the launch's idempotencyKey."));
     }
     const tokens = possibleTokens(tokenFor('RunInstances', undefined, idempotencyKey));
     call.waitFor(`any instance of key ${quote(idempotencyKey)} to show`);

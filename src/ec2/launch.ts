@@ -8,7 +8,7 @@ import { batch, orThrow } from '../core/batch.js';
 import type { Call } from '../core/call.js';
 import { now } from '../core/clock.js';
 import { create, type Creation, type Recovery } from '../core/create.js';
-import { InvalidInputError } from '../core/errors.js';
+import { InvalidInputError, issue } from '../core/errors.js';
 import { pacerFor } from '../core/pacer.js';
 import { AGAIN, poll } from '../core/poll.js';
 import { onlyThrottles } from '../core/retry.js';
@@ -16,6 +16,7 @@ import { relay } from '../core/text.js';
 import { isRepeatable, tokenFor } from '../core/token.js';
 import { diagnoseProfile } from '../iam/diagnosis.js';
 import { describeTemplate } from '../iam/source.js';
+import { isAboutTags } from '../rules/classify.js';
 import { answered, type Failure, noAnswer, type Outcome } from '../sdk/outcome.js';
 import { send } from '../sdk/send.js';
 import { RESERVATIONS_BY_TOKEN } from './describe.js';
@@ -56,7 +57,7 @@ function findLaunch(
 function templateError({ LaunchTemplate = {} }: RunInstancesCommandInput, cause: unknown): InvalidInputError {
   const problem = `The tags in ${describeTemplate(LaunchTemplate)}, were refused, and tags inside a template cannot be moved: ${relay(cause)}`;
   const fix = "Take them out of the template, and give them in this request's TagSpecifications.";
-  return new InvalidInputError([{ path: 'LaunchTemplate', problem, fix }], cause);
+  return new InvalidInputError(issue('LaunchTemplate', problem, fix), cause);
 }
 
 /** Gets the instances launched, once, with as many of their tags as EC2 takes. The plan says which it did not. */
@@ -99,7 +100,7 @@ export async function launch(
 
   const leaveOutRefusedTags = async (failure: Failure, mayExist: boolean): Promise<Recovery<Output>> => {
     const { reason, resourceType, error } = failure;
-    if (reason !== 'tags-refused' && reason !== 'nothing-to-tag') return failure;
+    if (!isAboutTags(reason)) return failure;
     if (!carries(input, plan, failure)) {
       return input.LaunchTemplate && !mayExist ? { ...failure, error: templateError(input, error) } : failure;
     }

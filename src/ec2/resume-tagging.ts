@@ -1,5 +1,6 @@
 import type { EC2Client } from '@aws-sdk/client-ec2';
 import { type Call, checkClient, withCall } from '../core/call.js';
+import { issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import type { PendingTags } from '../core/pending.js';
 import { quote, some } from '../core/text.js';
@@ -44,7 +45,7 @@ export function resumeTagging(ec2: EC2Client, pending: PendingTags, options: Set
     const region = await regionOf(ec2, call.signal);
     if (region && left.region && region !== left.region) {
       const problem = `The instances are in ${quote(left.region)}, but the client is for ${quote(region)}.`;
-      call.refuse([{ path: 'pending.region', problem, fix: 'Use a client for their region.' }]);
+      call.refuse(issue('pending.region', problem, 'Use a client for their region.'));
     }
 
     const several = left.instanceIds.length > 1;

@@ -53,6 +53,6 @@ export function runInstances(
     if (!instances.every(isDead)) await addMissingTags(call, ec2, request, plan, output, region);
     wait.refuseDead();
     if (until !== 'running') return output;
-    return { ...output, Instances: await untilRunning(call, ec2, wait, () => request, isRepeatable(call, request)) };
+    return { ...output, Instances: await untilRunning(wait, () => request, isRepeatable(call, request)) };
   });
 }

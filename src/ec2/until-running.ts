@@ -47,12 +47,11 @@ async function associate(call: Call, ec2: EC2Client, instanceId: string, profile
 
 /** EC2 can accept a launch with a very new profile, and attach none. */
 async function attachProfiles(
-  call: Call,
-  ec2: EC2Client,
   wait: InstanceWait,
   launchOf: (instance: Instance) => Launch,
   repeatable: boolean,
 ): Promise<void> {
+  const { call, ec2 } = wait;
   const wanted = new Map<string | undefined, string | undefined>();
   const lacking = (): Instance[] =>
     wait.instances().filter((one) => !one.IamInstanceProfile && wanted.get(one.InstanceId));
@@ -78,8 +77,6 @@ async function attachProfiles(
 
 /** Waits until newly launched instances run, with their profile. Whatever stops it carries their ids. */
 export async function untilRunning(
-  call: Call,
-  ec2: EC2Client,
   wait: InstanceWait,
   launchOf: (instance: Instance) => Launch,
   repeatable: boolean,
@@ -91,10 +88,10 @@ export async function untilRunning(
     };
   // AWS has just given us these ids, so "not found" is certainly a delay.
   const unknown = await wait
-    .reach('running', call.propagationTimeoutMs)
-    .catch(failAs('timeout', 'The wait for running instances ended early.'));
+    .reach('running', wait.call.propagationTimeoutMs)
+    .catch(failAs('timeout', 'The wait ended early.'));
   if (unknown.length > 0) throw wait.error('timeout', `EC2 launched ${some(unknown)}, but does not show it.`);
-  await attachProfiles(call, ec2, wait, launchOf, repeatable).catch(
+  await attachProfiles(wait, launchOf, repeatable).catch(
     failAs('no-profile', 'An instance is running with no instance profile.'),
   );
   return wait.instances();

@@ -1,5 +1,5 @@
 import type { RequestLaunchTemplateData, RunInstancesCommandInput, TagSpecification } from '@aws-sdk/client-ec2';
-import type { InputIssue } from '../core/errors.js';
+import { type InputIssue, issue } from '../core/errors.js';
 import { groupBy } from '../core/group-by.js';
 import { itemsOf } from '../input/read-input.js';
 import { tagIssues } from '../input/tags.js';
@@ -21,7 +21,7 @@ function profileIssues(
   partition?: string,
 ): InputIssue[] {
   return [
-    ...(Name && Arn ? [{ path, problem: 'It has both Name and Arn.', fix: 'Keep one of the two.' }] : []),
+    ...(Name && Arn ? issue(path, 'It has both Name and Arn.', 'Keep one of the two.') : []),
     ...(Name ? nameIssues(Name, `${path}.Name`) : []),
     ...(Arn ? arnIssues(Arn, `${path}.Arn`, partition) : []),
   ];
@@ -34,7 +34,7 @@ function deviceIssues(mappings: { DeviceName?: string | undefined }[] | undefine
     const first = seen.get(deviceKey(DeviceName));
     if (!first) seen.set(deviceKey(DeviceName), at);
     const problem = `Device ${quote(DeviceName)} is named twice, first in ${first}.`;
-    return first ? [{ path: `${at}.DeviceName`, problem, fix: 'Merge the two, or rename one.' }] : [];
+    return first ? issue(`${at}.DeviceName`, problem, 'Merge the two, or rename one.') : [];
   });
 }
 
@@ -70,11 +70,11 @@ export function launchIssues(
 
 export function tokenIssues(token = '', longest = 64): InputIssue[] {
   const problem = `This has ${token.length} characters.`;
-  const fix = `Shorten it to ${longest}, or give it as the idempotencyKey option, which takes any string.`;
-  return token.length > longest ? [{ path: 'ClientToken', problem, fix }] : [];
+  const fix = `Shorten it to ${longest}, or give it as the idempotencyKey option.`;
+  return token.length > longest ? issue('ClientToken', problem, fix) : [];
 }
 
 export function countIssues({ MinCount = 0, MaxCount = Infinity }: RunInstancesCommandInput): InputIssue[] {
   const problem = `${MinCount} is more than MaxCount, ${MaxCount}.`;
-  return MinCount > MaxCount ? [{ path: 'MinCount', problem, fix: 'Keep MinCount <= MaxCount.' }] : [];
+  return MinCount > MaxCount ? issue('MinCount', problem, 'Keep MinCount <= MaxCount.') : [];
 }

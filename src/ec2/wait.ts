@@ -7,7 +7,9 @@ import { relay, some } from '../core/text.js';
 import { describeVisible } from './describe.js';
 import { idsOf, isDead, reasonOf } from './instance.js';
 
-export type TargetState = 'running' | 'stopped' | 'terminated';
+/** Each state that can be waited for, and the one before it. */
+const BEFORE = { running: 'pending', stopped: 'stopping', terminated: 'shutting-down' };
+type TargetState = keyof typeof BEFORE;
 
 /** A wait on some instances, with what it has seen of them. */
 export class InstanceWait {
@@ -27,6 +29,10 @@ export class InstanceWait {
     return this.ids.flatMap((id) => this.#seen.get(id) ?? []);
   }
 
+  #stateOf(id: string | undefined): string | undefined {
+    return this.#seen.get(id)?.State?.Name;
+  }
+
   error(reason: InstanceStateError['reason'], message: string, cause?: unknown): InstanceStateError {
     const whole = `${message} This call's instances are ${some(this.ids)}.`;
     return new InstanceStateError(whole, reason, [...this.ids], this.instances(), cause);
@@ -37,13 +43,12 @@ export class InstanceWait {
     if (first) throw this.error('died', `${some(idsOf(dead))} is ${first.State?.Name}: ${relay(reasonOf(first))}`);
   }
 
-  /** Describes the instances. Once one is in `state`, a replica that shows an earlier state does not take that back. */
+  /** Describes the instances. Once one is in `state`, a replica that shows the state before does not take that back. */
   async look(state: TargetState): Promise<Instance[]> {
     const visible = await describeVisible(this.call, this.ec2, [...new Set(this.ids)]);
     for (const instance of visible) {
-      const reached = this.#seen.get(instance.InstanceId)?.State?.Name === state;
-      const isNews = !reached || instance.State?.Name === state || (isDead(instance) && state !== 'terminated');
-      if (isNews) this.#seen.set(instance.InstanceId, instance);
+      const isStale = this.#stateOf(instance.InstanceId) === state && instance.State?.Name === BEFORE[state];
+      if (!isStale) this.#seen.set(instance.InstanceId, instance);
     }
     if (state !== 'terminated') this.refuseDead();
     return visible;
@@ -54,8 +59,8 @@ export class InstanceWait {
     const startedAt = now();
     const shownAt = new Map<string | undefined, number>();
     const stoppedAt = new Map<string | undefined, number>();
-    const behind = (): string[] => this.ids.filter((id) => this.#seen.get(id)?.State?.Name !== state);
-    const states = (): string[] => behind().map((id) => `${id} is ${this.#seen.get(id)?.State?.Name ?? 'not found'}`);
+    const behind = (): string[] => this.ids.filter((id) => this.#stateOf(id) !== state);
+    const states = (): string[] => behind().map((id) => `${id} is ${this.#stateOf(id) ?? 'not found'}`);
     this.call.waitFor(`${some(this.ids)} to be ${state}`, () => `${some(states())}.`);
     this.call.limitWait();
 
@@ -67,8 +72,8 @@ export class InstanceWait {
         else if (!stoppedAt.has(InstanceId)) stoppedAt.set(InstanceId, askedAt);
       }
       // Just after StartInstances, "stopped" may be stale. If it stays so, the start has failed.
-      const staysStopped = ({ InstanceId, State }: Instance): boolean =>
-        State?.Name !== state && askedAt - (stoppedAt.get(InstanceId) ?? Infinity) >= this.call.notFoundGraceMs;
+      const staysStopped = ({ InstanceId }: Instance): boolean =>
+        askedAt - (stoppedAt.get(InstanceId) ?? Infinity) >= this.call.notFoundGraceMs;
       if (state === 'running') this.refuseDead(this.instances().filter(staysStopped));
 
       const left = behind();

@@ -61,6 +61,6 @@ export async function explainSighting(
     return `${subject} has no role (IAM showed none for ${time}). Add one with AddRoleToInstanceProfile.`;
   }
   return sighting.namesake
-    ? `${subject} is not in this IAM client's account, whose profile of that name is ${quote(sighting.namesake)}. Check the ARN's account and path.`
+    ? `${subject} is not the one that IAM has, ${quote(sighting.namesake)}. Check the account and the path.`
     : `${subject} does not exist (IAM reported it missing for ${time}). ${await hint()}`;
 }

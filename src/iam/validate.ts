@@ -1,4 +1,4 @@
-import type { InputIssue } from '../core/errors.js';
+import { type InputIssue, issue } from '../core/errors.js';
 import { quote } from '../core/text.js';
 import { nameOf } from './profile.js';
 
@@ -9,19 +9,19 @@ export function nameIssues(name: string, path: string): InputIssue[] {
     : name.includes('/')
       ? `Leave out the path: ${quote(nameOf(name))}.`
       : 'A name has up to 128 letters, digits and _+=,.@- and no spaces.';
-  return [{ path, problem: `${quote(name)} is not the name of an instance profile.`, fix }];
+  return issue(path, `${quote(name)} is not the name of an instance profile.`, fix);
 }
 
 /** `partition` is the client's, where that is known. */
 export function arnIssues(arn: string, path: string, partition?: string): InputIssue[] {
-  const issue = (problem: string, fix: string): InputIssue[] => [{ path, problem: `${quote(arn)} ${problem}`, fix }];
+  const wrong = (problem: string, fix: string): InputIssue[] => issue(path, `${quote(arn)} ${problem}`, fix);
   const [, given, type] = /^arn:([\w-]+):iam::[\w-]+:([\w-]+)\/(?:\S*\/)?[\w+=,.@-]+$/.exec(arn) ?? [];
-  if (type === 'role') return issue("is a role's ARN.", 'Give the ARN of the instance profile that holds the role.');
+  if (type === 'role') return wrong("is a role's ARN.", 'Give the ARN of the instance profile that holds the role.');
   if (type !== 'instance-profile') {
     const form = `arn:${partition ?? 'aws'}:iam::ACCOUNT:instance-profile/NAME`;
-    return issue('is not the ARN of an instance profile.', `Write ${form}, or give only the name, as Name.`);
+    return wrong('is not the ARN of an instance profile.', `Write ${form}, or give only the name, as Name.`);
   }
   if (partition === undefined || given === partition) return [];
   const right = quote(arn.replace(/^arn:[\w-]+/, `arn:${partition}`));
-  return issue(`is in partition ${given}, but the client's region is in ${partition}.`, `Write ${right}.`);
+  return wrong(`is in partition ${given}, but the client's region is in ${partition}.`, `Write ${right}.`);
 }

@@ -2,7 +2,7 @@ import { types } from 'node:util';
 import type { Call } from '../core/call.js';
 import type { InputIssue } from '../core/errors.js';
 import { type Shape, shapeOf } from '../sdk/schema.js';
-import { copyPlain, pathTo, sizeIssues } from './size.js';
+import { pathTo, sizeIssues } from './size.js';
 import { fixForKey } from './unknown-key.js';
 
 /** Names a value's type, never its content, which may be UserData. */
@@ -56,7 +56,7 @@ export function readInput<Input>(call: Call, schema: unknown, input: Input): Che
       if (fix) {
         issues.push({ path: at, problem: 'The SDK would silently drop this field.', fix });
       } else {
-        copy[key] = copyPlain(inner);
+        copy[key] = inner;
         call.emit({ type: 'unknown-field', path: at }, `The installed SDK does not know ${at}, and will not send it.`);
       }
     }
@@ -64,7 +64,7 @@ export function readInput<Input>(call: Call, schema: unknown, input: Input): Che
   };
 
   const copyOf = (shape: Shape, value: unknown, path: string): unknown => {
-    if (shape.kind === 'unknown') return copyPlain(value);
+    if (shape.kind === 'unknown') return structuredClone(value);
     if (shape.kind === 'list' && Array.isArray(value)) {
       const item = shapeOf(shape.item);
       const list = Array.from(value, (inner, i) => (inner == null ? undefined : copyOf(item, inner, `${path}[${i}]`)));

@@ -1,4 +1,4 @@
-import type { InputIssue } from '../core/errors.js';
+import { type InputIssue, issue } from '../core/errors.js';
 import { quote } from '../core/text.js';
 
 /** AWS's deepest request has fewer than ten levels, and a large one a few thousand values. */
@@ -30,14 +30,5 @@ export function sizeIssues(input: unknown): InputIssue[] {
           keys.slice(0, 4).reduce(pathTo, ''),
           `This refers to itself, or is nested more than ${MAX_DEPTH} levels deep.`,
         ];
-  return [{ path, problem, fix: 'Give plain request data.' }];
-}
-
-/** A copy of lists and plain objects, for data whose schema we do not know. */
-export function copyPlain<T>(value: T): T {
-  if (Array.isArray(value)) return value.map(copyPlain) as T;
-  const prototype = typeof value === 'object' && value !== null && (Object.getPrototypeOf(value) as object | null);
-  // Not a comparison with Object.prototype, which is another object inside a test runner's sandbox.
-  if (prototype === false || (prototype && Object.getPrototypeOf(prototype))) return value;
-  return Object.fromEntries(Object.entries(value as object).map(([key, inner]) => [key, copyPlain(inner)])) as T;
+  return issue(path, problem, 'Give plain request data.');
 }

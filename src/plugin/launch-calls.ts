@@ -1,12 +1,12 @@
 // The calls around a launch. They get the create protocol of the functions, in place of the SDK's retries.
 import { clearImmediate, setImmediate } from 'node:timers';
-import { type Call, TimeUp, withCall } from '../core/call.js';
+import { asDeadlineError, type Call, withCall } from '../core/call.js';
 import { create, type Identity, nothingWas, unknownOutcome } from '../core/create.js';
 import { OutcomeUnknownError } from '../core/errors.js';
 import { pacerFor } from '../core/pacer.js';
 import { isRepeatable, tokenFor } from '../core/token.js';
 import { diagnoseProfile } from '../iam/diagnosis.js';
-import { copyPlain, sizeIssues } from '../input/size.js';
+import { sizeIssues } from '../input/size.js';
 import { fieldsOf } from '../rules/classify.js';
 import { abortable } from '../sdk/abortable.js';
 import type { Budget, Outcome } from '../sdk/outcome.js';
@@ -32,6 +32,15 @@ export const LAUNCH_CALLS: Record<string, string[]> = {
 export const isLaunchCall = (context: Context): boolean =>
   !ownRequestIn(context) && Boolean(LAUNCH_CALLS[serviceIn(context)]?.includes(operationIn(context)));
 
+/** A copy of lists and plain objects, for data whose schema we do not know. */
+function copyPlain<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(copyPlain) as T;
+  const prototype = typeof value === 'object' && value !== null && (Object.getPrototypeOf(value) as object | null);
+  // Not a comparison with Object.prototype, which is another object inside a test runner's sandbox.
+  if (prototype === false || (prototype && Object.getPrototypeOf(prototype))) return value;
+  return Object.fromEntries(Object.entries(value as object).map(([key, inner]) => [key, copyPlain(inner)])) as T;
+}
+
 /** One call on its way through the stack. It travels in the arguments, since `cacheMiddleware` shares the context. */
 interface Visit {
   call: Call;
@@ -54,7 +63,7 @@ export const underDeadline =
         return await abortable(call.signal, next(inner));
       } catch (error) {
         const { started, repeatable } = visit;
-        if (!started) throw error instanceof TimeUp ? error.toDeadlineError(nothingWas('created', repeatable)) : error;
+        if (!started) throw asDeadlineError(error, nothingWas('created', repeatable));
         if (call.signal.aborted && error === call.signal.reason) return started.result;
         // Other middleware may have thrown after a success, or in place of an unknown outcome.
         throw await started.result.then(

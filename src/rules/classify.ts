@@ -1,4 +1,4 @@
-import { LAUNCH_RULES, type Reason, RELAYED } from './launch.js';
+import { INFORMING_RULES, LAUNCH_RULES, type Reason, RELAYED, type Rule } from './launch.js';
 
 /** What an error means for a retry. */
 export interface Classification {
@@ -57,18 +57,20 @@ export function codeOf(error: unknown): string {
 /** The message as rules read it. The cap is far above any real text, and bounds the time that a pattern can take. */
 export const wordingOf = (error: unknown): string => messageOf(error).replace(/\s+/g, ' ').trim().slice(0, 4000);
 
-function match(error: unknown): Reading | undefined {
+export const isAboutTags = (reason: Reason): boolean => reason === 'tags-refused' || reason === 'nothing-to-tag';
+
+function match(rules: Rule[], error: unknown): Reading | undefined {
   const { $metadata, $retryable, syscall, cause } = fieldsOf(error);
   const trait = $retryable && ($retryable.throttling ? 'retryable-throttle' : 'retryable');
   const others = [$metadata?.httpStatusCode?.toString(), syscall, cause?.code, trait].map(text).filter(Boolean);
   const codes = [codeOf(error), ...others];
   const whole = wordingOf(error);
   const message = whole.replace(RELAYED, '');
-  for (const [reason, code, words = /^/] of LAUNCH_RULES) {
+  for (const [reason, code, words = /^/] of rules) {
     const found = codes.some((one) => code.test(one)) && words.exec(message);
     if (!found) continue;
     // Relayed, the refused tags are a template's, and nothing can move those.
-    if (KINDS[reason] === 'tags-unsupported' && message !== whole) return { reason: 'other' };
+    if (isAboutTags(reason) && message !== whole) return { reason: 'other' };
     const { profile, type } = found.groups ?? {};
     const resourceType = type
       ?.toLowerCase()
@@ -84,7 +86,7 @@ export const isNetwork = (reason: Reason): boolean => reason === 'no-answer' || 
 /** Like the SDK, it looks for a network failure up to ten causes down. */
 export function read(error: unknown, depth = 0): Reading {
   const { cause } = fieldsOf(error);
-  const own = match(error);
+  const own = match(LAUNCH_RULES, error);
   if (own) return own;
   const { reason } = cause && depth <= 10 ? read(cause, depth + 1) : { reason: 'other' as const };
   return { reason: isNetwork(reason) ? reason : 'other' };
@@ -104,7 +106,8 @@ const KINDS: Partial<Record<Reason, Classification['kind']>> = {
  * scaling activity's message.
  */
 export function classifyError(error: unknown): Classification {
-  const { reason, ...details } = read(error);
+  const reading = read(error);
+  const { reason, ...details } = (reading.reason === 'other' && match(INFORMING_RULES, error)) || reading;
   const isPublic = reason === 'capacity' || reason === 'quota' || reason === 'denied';
   return { kind: KINDS[reason] ?? 'other', ...(isPublic && { reason }), ...details };
 }

@@ -19,7 +19,7 @@ export type Reason =
   | 'stale-signature'
   | 'other';
 
-type Rule = [reason: Reason, code: RegExp, message?: RegExp];
+export type Rule = [reason: Reason, code: RegExp, message?: RegExp];
 
 /** Codes that say nothing by themselves. A scaling activity has no code at all. */
 const VAGUE = /^(InvalidParameter\w*|InvalidQueryParameter|ValidationError|InvalidFleetConfig\w*|Error|)$/;
@@ -99,15 +99,20 @@ export const LAUNCH_RULES: Rule[] = [
   // aws-samples/aws-cloud9-bootstrapping-example#5, Enterprise-CMCS/eAPD#2304
   ['has-profile', /^IncorrectState$/, /existing association/i],
   ['not-running', /^IncorrectInstanceState$/],
-  // EC2's list of error codes, kubernetes/kops#16475
-  ['quota', /(Limit|Quota|Count)Exceeded/],
-  ['quota', VAGUE, /quota allows|vCPU limit|LimitExceeded/i],
+  // kubernetes/kops#16475
   ['denied', /^(Client\.)?(Unauthorized|AccessDenied|AuthFailure)/],
-  ['denied', VAGUE, /not authorized/i],
 
   // Node's codes, and the SDK's list of transient errors in @smithy/core/retry.
   ['not-delivered', /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|connect)$/],
   ['no-answer', /^(E[A-Z]+|HPE_\w+|UND_ERR\w*|ERR_(STREAM|HTTP2|SOCKET|SSL)\w*)$/],
   ['no-answer', /^(TimeoutError|RequestTimeout\w*|Internal(Error|Failure)|[25]\d\d|408|retryable)$/],
   ['no-answer', /^TypeError$/, /fetch|network|offline|^Load failed/i],
+];
+
+/** Reasons that change nothing about a retry, and only inform the caller of `classifyError`. */
+export const INFORMING_RULES: Rule[] = [
+  // EC2's list of error codes, and the texts of scaling activities.
+  ['quota', /(Limit|Quota|Count)Exceeded/],
+  ['quota', VAGUE, /quota allows|vCPU limit|LimitExceeded/i],
+  ['denied', VAGUE, /not authorized/i],
 ];

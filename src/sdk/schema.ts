@@ -35,7 +35,7 @@ function decodeTuple(schema: unknown[]): Shape {
   const [type, , , , first, members] = schema;
   if (type === ALIAS) return shapeOf(first);
   if (type === LIST) return { kind: 'list', item: first };
-  if (type !== STRUCTURE || !Array.isArray(first) || !Array.isArray(members)) return { kind: 'unknown' };
+  if (type !== STRUCTURE || !Array.isArray(first) || !first[0] || !Array.isArray(members)) return { kind: 'unknown' };
   return { kind: 'object', members: new Map((first as string[]).map((name, i) => [name, members[i]])) };
 }
 

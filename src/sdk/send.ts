@@ -36,5 +36,5 @@ export function send<Output>(signal: AbortSignal, client: Client, command: Comma
     command.middlewareStack.add(watch as never, INNERMOST as never);
     return client.send(command as never, { abortSignal: wire.stop.signal }) as Promise<Output>;
   };
-  return exchange(signal, attempt, (output) => output);
+  return exchange(signal, attempt);
 }

@@ -52,6 +52,8 @@ export async function transmit(wire: Wire, next: Handler, args: Args): Promise<R
   if (!args.request?.headers?.['content-type']?.includes('x-www-form')) return result;
 
   if (Symbol.asyncIterator in Object(body)) {
+    // A body that is cut off has no code.
+    wire.reply.start = '';
     const chunks: Buffer[] = [];
     for await (const chunk of body as AsyncIterable<Buffer>) chunks.push(Buffer.from(chunk));
     response.body = Buffer.concat(chunks);
@@ -64,10 +66,10 @@ export async function transmit(wire: Wire, next: Handler, args: Args): Promise<R
 /** The SDK takes any 200 for a success, even a proxy's empty one. A request id is no test: fakes may send none. */
 const isAwsOutput = (output: object, { reply }: Seen): boolean =>
   reply?.start === undefined ||
-  /^\s*(<\?[^>]*>\s*)?<(?!Error)[\w:]*(Response|Result)\b[^>]*>(?!\s*<Error)/.test(reply.start) ||
+  /^\s*(<\?[^>]*>\s*)?<(?!Error)[\w:]*(Response|Result)\b[^>]*>(?!\s*<Error)|<return>true/.test(reply.start) ||
   Object.entries(output).some(([key, value]) => key !== '$metadata' && value !== undefined);
 
-function retryAfterMs({ 'retry-after': after = '', 'x-amz-retry-after': ms, date = '' }: Headers = {}): number {
+function readRetryAfter({ 'retry-after': after = '', 'x-amz-retry-after': ms, date = '' }: Headers = {}): number {
   return Number(ms) || Number(after) * 1000 || Date.parse(after) - (Date.parse(date) || Date.now()) || 0;
 }
 
@@ -90,7 +92,7 @@ export function failureOf(error: unknown, wire: Seen = { requests: 1 }, signal?:
   const cutOff = signal?.aborted && !fromAws;
 
   let refused: boolean;
-  if (requests === 0) refused = preparing || (reason !== 'no-answer' && !cutOff);
+  if (requests === 0 && !$response) refused = preparing || (reason !== 'no-answer' && !cutOff);
   else if (requests > 1 || cutOff || reason === 'no-answer') refused = false;
   else if (reply) refused = fromAws && (status < 500 || (reason !== 'other' && !isNetwork(reason)));
   // The handler threw: a connection that was never opened, or a fake's stand-in for AWS's refusal.
@@ -99,15 +101,15 @@ export function failureOf(error: unknown, wire: Seen = { requests: 1 }, signal?:
   const type = refused ? 'refused' : 'unknown';
   if (cutOff) return { type, reason: 'no-answer', error: signal.reason, unsent: refused };
   const unsent = preparing || (refused && reason === 'not-delivered');
-  const wait = retryAfterMs(reply?.headers ?? $response?.headers);
-  return { ...reading, type, reason, error, unsent, retryAfterMs: wait, budget: refused ? budget : undefined };
+  const retryAfterMs = readRetryAfter(reply?.headers ?? $response?.headers);
+  return { ...reading, type, reason, error, unsent, retryAfterMs, budget: refused ? budget : undefined };
 }
 
 /** Makes one attempt, and says what became of it. `parsed` finds the SDK's output in its result. */
 export async function exchange<T>(
   signal: AbortSignal,
   attempt: (wire: Wire) => Promise<T>,
-  parsed: (result: T) => unknown,
+  parsed: (result: T) => unknown = (result) => result,
 ): Promise<Outcome<T>> {
   signal.throwIfAborted();
   const wire: Wire = { requests: 0, stop: new AbortController() };

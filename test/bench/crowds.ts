@@ -13,6 +13,7 @@ export interface Crowd {
   name: string;
   /** What the time is, if not the time until the last call ends. */
   late?: boolean;
+  seeds?: number;
   run(seed: number): Promise<Figures | undefined>;
   peers?: Record<string, Crowd['run']>;
   target?: (ours: Figures, peers: Figures[]) => boolean;
@@ -156,7 +157,7 @@ export const crowds: Crowd[] = [
     ...waitRow('100 waits that start 0.2 s apart, boot 30 to 90 s', 100, [30_000, 90_000], 200),
     target: ({ seconds }) => seconds <= 1,
   },
-  { ...waitRow('One wait, boot 10 to 40 s', 1, [10_000, 40_000]), target: ({ seconds }) => seconds <= 1 },
+  { ...waitRow('One wait, boot 10 to 40 s', 1, [10_000, 40_000]), seeds: 20, target: ({ seconds }) => seconds <= 1 },
   {
     name: '200 waits for groups that fill at 60 s',
     run: groups(200, 60_000),

@@ -1,12 +1,13 @@
 // Prints the figures of docs/performance.md, and fails if a target is missed. With --write it updates that page.
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { promisify } from 'node:util';
 import { format, resolveConfig } from 'prettier';
 import { drawChart, type Panel } from './chart.js';
 import { contenders } from './contenders.js';
-import { addedBytes, cpuPerCall, growth } from './cost.js';
+import { addedBytes, cpuPerCall, growth, startUp } from './cost.js';
+import { crowds, type Figures } from './crowds.js';
 import { REQUEST_CAP, type Result } from './measure.js';
 import { scenarios } from './scenarios.js';
 
@@ -26,8 +27,8 @@ function cell(result: Result | null) {
 }
 
 const labels = Object.keys(contenders);
-const columns: (Result | null)[][] = await Promise.all(
-  labels.map(async (label) => {
+const [crowdRows, ...columns]: [Figures[][], ...(Result | null)[][]] = await Promise.all(
+  ['crowds', ...labels].map(async (label) => {
     const { stdout } = await promisify(execFile)(process.execPath, [
       ...process.execArgv,
       'test/bench/column.ts',
@@ -52,20 +53,44 @@ for (const [i, { name, target, charted }] of scenarios.entries()) {
   if (charted) panels.push({ title: name, bars });
 }
 
-const { bare, ours } = await cpuPerCall();
-const costs = [
-  ['Cost', 'Figure'],
-  ['CPU for one call', `${figure(ours)} ms, beside ${figure(bare)} ms for a bare \`send\``],
-];
-for (const launches of [750, 3000]) {
-  const { cpuMs, kilobytes } = await growth(launches);
+const crowdTable = [['Scenario', 'Who', 'Time', 'Requests']];
+for (const [i, { name, late, peers = {}, target }] of crowds.entries()) {
+  const [ours, ...others] = crowdRows[i];
+  if (target?.(ours, others) === false) missed.push(name);
+  for (const [j, who] of ['aws-settle', ...Object.keys(peers)].entries()) {
+    const { seconds, ...requests } = crowdRows[i][j];
+    const counts = Object.entries(requests).map(([action, count]) => `${figure(count, 0)} ${action}`);
+    crowdTable.push([j === 0 ? name : '', who, `${figure(seconds)} s${late ? ' late' : ''}`, counts.join(', ')]);
+  }
+}
+
+const costs = [['Cost', 'Figure']];
+for (const [what, { bare, ours }] of Object.entries(await cpuPerCall())) {
+  const more = `${figure((ours / bare - 1) * 100, 1)}% more`;
   costs.push([
-    `CPU and heap for each of ${figure(launches)} parallel launches`,
-    `${figure(cpuMs, 1)} ms, ${figure(kilobytes, 1)} KB`,
+    `CPU for one call: ${what}`,
+    `${figure(ours, 3)} ms, ${more} than the ${figure(bare, 3)} ms of a bare \`send\``,
   ]);
 }
+for (const kind of ['launches', 'waits'] as const) {
+  const [few, lots] = [await growth(kind, 3000), await growth(kind, 30_000)];
+  const both = [few, lots].map(({ cpuMs, kilobytes }) => `${figure(cpuMs, 1)} ms, ${figure(kilobytes, 1)} KB`);
+  costs.push([`CPU and heap for each of 3,000 parallel ${kind}, and of 30,000`, both.join('; ')]);
+}
+execFileSync(process.execPath, ['scripts/build.js']);
+for (const [client, entry] of [
+  ['ec2', 'aws-settle'],
+  ['ec2', 'aws-settle/ec2'],
+  ['auto-scaling', 'aws-settle/auto-scaling'],
+  ['lambda', 'aws-settle/plugin'],
+]) {
+  const [alone, added] = startUp(client, entry).map((ms) => `${figure(ms, 0)} ms`);
+  costs.push([`Start-up: \`${entry}\``, `adds ${added} to the ${alone} of client-${client}`]);
+}
+if (addedBytes('{ runInstances }', 'external') >= 48_000) missed.push('A runInstances bundle under 48 KB');
 for (const [what, names, sdk] of [
   ['`runInstances`, SDK left out', '{ runInstances }', 'external'],
+  ['`getSettlePlugin`, SDK left out', '{ getSettlePlugin }', 'external'],
   ['everything, SDK left out', '*', 'external'],
   ['`runInstances`, SDK bundled', '{ runInstances }', 'bundled'],
 ] as const) {
@@ -74,6 +99,7 @@ for (const [what, names, sdk] of [
 
 const sections = {
   times: table(rows),
+  crowds: table(crowdTable),
   costs: `${table(costs)}\n\nMeasured with Node ${process.versions.node} on ${cpus().length} cores of ${cpus()[0].model.trim()}.`,
 };
 console.log(await format(Object.values(sections).join('\n\n'), { parser: 'markdown' }));

@@ -19,9 +19,9 @@ const VOLUMES = byIds<Volume>(
   'DescribeVolumes',
   'volume-id',
   ({ VolumeId }) => VolumeId,
-  (send, VolumeIds, filters) =>
+  (send, VolumeIds, Filters) =>
     allPages(
-      (next) => send(new DescribeVolumesCommand({ VolumeIds, ...filters, ...next })),
+      (next) => send(new DescribeVolumesCommand({ VolumeIds, ...(Filters && { Filters }), ...next })),
       ({ Volumes }) => Volumes,
     ),
 );
@@ -30,9 +30,10 @@ const INTERFACES = byIds<NetworkInterface>(
   'DescribeNetworkInterfaces',
   'network-interface-id',
   ({ NetworkInterfaceId }) => NetworkInterfaceId,
-  (send, NetworkInterfaceIds, filters) =>
+  (send, NetworkInterfaceIds, Filters) =>
     allPages(
-      (next) => send(new DescribeNetworkInterfacesCommand({ NetworkInterfaceIds, ...filters, ...next })),
+      (next) =>
+        send(new DescribeNetworkInterfacesCommand({ NetworkInterfaceIds, ...(Filters && { Filters }), ...next })),
       ({ NetworkInterfaces }) => NetworkInterfaces,
     ),
 );

@@ -1,6 +1,7 @@
 import type { Call } from '../../core/call.js';
 import { now } from '../../core/clock.js';
 import type { Pacer } from '../../core/pacer.js';
+import { until } from '../../core/poll.js';
 import { Shared } from '../../core/share.js';
 import { type ProfileCarrier, profileSource } from '../../iam/source.js';
 import type { Failure, Outcome } from '../../sdk/outcome.js';
@@ -16,7 +17,7 @@ const PROBE_SILENCE_MS = 5000;
  * on asking EC2, and the others take its refusals as their own, each in its own retry loop.
  */
 class Gate {
-  readonly #waiting = new Set<(refusal?: Failure) => void>();
+  readonly #waiting = new Set<(refusal: Failure | undefined) => void>();
   #refusalsToClose = 1;
   /** The latest refusal, while the gate is closed. */
   #closedBy: Failure | undefined;
@@ -25,7 +26,10 @@ class Gate {
   async pass<T>(call: Call, pacer: Pacer, send: () => Promise<Outcome<T>>): Promise<Outcome<T>> {
     const arrivedAt = now();
     while (this.#stops(call)) {
-      const refusal = await this.#nextRefusal(call.signal);
+      const refusal = await until<Failure | undefined>(call.signal, (wake) => {
+        this.#waiting.add(wake);
+        return () => this.#waiting.delete(wake);
+      });
       if (refusal) return { ...refusal, queuedMs: now() - arrivedAt };
     }
     const attempt = async (): Promise<Outcome<T>> => {
@@ -45,7 +49,7 @@ class Gate {
     if (this.#probe !== call) return;
     this.#probe = undefined;
     const [next] = this.#waiting;
-    next?.();
+    if (next && this.#waiting.delete(next)) next(undefined);
   }
 
   #stops(call: Call): Failure | undefined {
@@ -65,21 +69,7 @@ class Gate {
       }
     } else return this.resign(call);
     for (const wake of this.#waiting) wake(shared);
-  }
-
-  #nextRefusal(signal: AbortSignal): Promise<Failure | undefined> {
-    return new Promise((resolve, reject) => {
-      signal.throwIfAborted();
-      const wake = (refusal?: Failure): void => {
-        this.#waiting.delete(wake);
-        signal.removeEventListener('abort', leave);
-        if (signal.aborted) reject(signal.reason);
-        else resolve(refusal);
-      };
-      const leave = (): void => wake();
-      signal.addEventListener('abort', leave);
-      this.#waiting.add(wake);
-    });
+    this.#waiting.clear();
   }
 }
 

@@ -4,7 +4,7 @@ import { notFoundFor } from '../../core/budget.js';
 import type { Call } from '../../core/call.js';
 import { now } from '../../core/clock.js';
 import type { PendingTags } from '../../core/pending.js';
-import { AGAIN, poll } from '../../core/poll.js';
+import { sleep } from '../../core/poll.js';
 import { type Policy, request } from '../../core/retry.js';
 import { Shared } from '../../core/share.js';
 import { some } from '../../core/text.js';
@@ -17,6 +17,9 @@ const MOST_IDS = 200;
 
 /** One slow id should not hold up a crowd for longer than this. */
 const LONGEST_LAG_MS = 10_000;
+
+/** A lag is the age at which an id was last refused, so the next try comes a little later than that. */
+const MARGIN_MS = 300;
 
 /** How long new ids of each type have lately stayed not found. */
 const lags = new Shared<{ ms: number }>();
@@ -43,7 +46,8 @@ export function taggerFor(call: Call, ec2: EC2Client, { resourceType, tags }: St
       return notFoundFor(notFoundMs());
     };
     for (const Resources of chunks(ids, MOST_IDS)) {
-      await poll(call.signal, () => !inCrowd() || now() >= seenAt + lag.ms || AGAIN);
+      const earlyMs = seenAt + lag.ms - now();
+      if (inCrowd() && earlyMs > 0) await sleep(call.signal, earlyMs + MARGIN_MS);
       const command = (): CreateTagsCommand => new CreateTagsCommand({ Resources, Tags: tags });
       const outcome = await request(call, ec2, 'CreateTags', command, policy);
       if (outcome.type !== 'answered') return outcome;

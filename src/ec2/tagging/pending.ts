@@ -1,5 +1,5 @@
 import type { Instance, LaunchTemplateSpecification, RunInstancesCommandInput } from '@aws-sdk/client-ec2';
-import type { InputIssue } from '../../core/errors.js';
+import { type InputIssue, issue } from '../../core/errors.js';
 import type { PendingTags } from '../../core/pending.js';
 import { quote } from '../../core/text.js';
 import { tagValue } from '../../input/tags.js';
@@ -56,7 +56,7 @@ export function pendingIssues(pending: PendingTags): InputIssue[] {
   const { version, instanceIds, tags, launch } = (pending ?? {}) as Partial<PendingTags>;
   if (typeof version === 'number' && version > 1) {
     const problem = `Version ${quote(version)} comes from a later release.`;
-    return [{ path: 'pending.version', problem, fix: 'Upgrade aws-settle.' }];
+    return issue('pending.version', problem, 'Upgrade aws-settle.');
   }
   const whole =
     version === 1 &&
@@ -77,5 +77,5 @@ export function pendingIssues(pending: PendingTags): InputIssue[] {
       ...(launch?.BlockDeviceMappings ?? []).map(({ DeviceName }) => DeviceName),
     ].every((value) => typeof (value ?? '') === 'string');
   const fix = 'Give error.pending whole and with its strings as strings, parsed if it was stored as JSON.';
-  return whole ? [] : [{ path: 'pending', problem: 'This is not the pending of a TaggingError.', fix }];
+  return whole ? [] : issue('pending', 'This is not the pending of a TaggingError.', fix);
 }
