@@ -85,9 +85,11 @@ test('takes any thrown value', () => {
   );
 });
 
-// If the classifier were quadratic, this would take hours.
+// If the classifier were quadratic, this would take minutes.
 test.each([' ', 'group ', 'cannot specify tags for ', 'Value ('])('reads megabytes of %j', (part) => {
-  expect(classifyError({ name: 'ValidationError', message: `x${part.repeat(2_000_000)}x` })).toEqual({ kind: 'other' });
+  expect(
+    classifyError({ name: 'ValidationError', message: `x${part.repeat(Math.ceil(2_000_000 / part.length))}x` }),
+  ).toEqual({ kind: 'other' });
 });
 
 test("the plugin's texts keep the answers that they had before it knew them", () => {

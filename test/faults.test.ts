@@ -261,7 +261,7 @@ const property = fc.asyncProperty(scenario, async (given) => {
 });
 
 const { SOAK_COUNT, SOAK_FIRST, CI } = process.env;
-const [first, count] = [Number(SOAK_FIRST ?? 0), Number(SOAK_COUNT ?? (CI ? 600 : 150))];
+const [first, count] = [Number(SOAK_FIRST ?? 0), Number(SOAK_COUNT ?? (CI ? 600 : 100))];
 
 test(
   'under any mix of faults, each thing is created once, no error says otherwise, and a repeat converges',

@@ -394,9 +394,9 @@ describe('read your own writes', () => {
       'r',
       WRITES.EC2.RunInstances,
       {},
-      { Instances: Array.from({ length: 50_001 }, (_, i) => ({ InstanceId: `i-${i}` })) },
+      { Instances: Array.from({ length: 20_001 }, (_, i) => ({ InstanceId: `i-${i}` })) },
     );
-    expect([memory.isNew('r', 'id', 'i-0'), memory.isNew('r', 'id', 'i-1')]).toEqual([false, true]);
+    expect([memory.isNew('r', 'id', 'i-0'), memory.isNew('r', 'id', 'i-10000')]).toEqual([false, true]);
   });
 
   test("what our functions make is noted, for a Describe call and for the SDK's waiter", async () => {

@@ -7,7 +7,7 @@ import { now } from './clock.js';
 const NETWORK_MS = 150_000;
 
 /** Time in the queue is free until this many refusals. Without a limit, a crowd of mistakes would take hours to fail. */
-const REFUSALS_BEFORE_QUEUE_COUNTS = 6;
+const REFUSALS_BEFORE_QUEUE_COUNTS = 5;
 
 export const notFoundFor = (ms: number): Budget => ({ key: 'not-found', event: 'not-found', ms });
 

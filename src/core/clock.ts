@@ -8,9 +8,11 @@ let [elapsed, lastWall, lastMonotonic] = [0, 0, 0];
  * timers of node:test do not move it. So this follows `Date`, except over a step that cannot be real.
  */
 export function now(): number {
-  const [wall, monotonic] = [Date.now(), performance.now()];
+  const wall = Date.now();
+  const monotonic = performance.now();
   const step = wall - lastWall;
   elapsed += step >= 0 && step <= LONGEST_STEP_MS ? step : Math.max(0, Math.round(monotonic - lastMonotonic));
-  [lastWall, lastMonotonic] = [wall, monotonic];
+  lastWall = wall;
+  lastMonotonic = monotonic;
   return elapsed;
 }

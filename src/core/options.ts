@@ -16,7 +16,7 @@ export interface SettleOptions {
   iam?: IAMClient | undefined;
   /**
    * How long a propagation error is retried, from the first one. Time spent throttled does not count, nor does time in
-   * the client's queue until the sixth refusal.
+   * the client's queue until the fifth refusal.
    * @defaultValue `180_000`
    */
   propagationTimeoutMs?: number | undefined;

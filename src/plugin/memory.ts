@@ -2,18 +2,24 @@ import { now } from '../core/clock.js';
 import type { Thing } from '../rules/races/rule.js';
 import type { Write } from '../rules/writes.js';
 
-/** Some megabytes at most. Beyond it the oldest names are forgotten, and their errors come at once. */
-const MOST_NAMES = 50_000;
+/** A few megabytes at most. An error about a name that has been forgotten comes at once. */
+const MOST_NAMES = 20_000;
 
 /** IAM's names hold in every region, and ignore case. A bucket's name holds in every region too. */
 const GLOBAL: Thing[] = ['role', 'profile', 'policy', 'user', 'bucket'];
 
-/** The strings at a path, which goes through lists. */
-export const stringsAt = (root: object, path: string): string[] =>
-  path
-    .split('.')
-    .reduce<unknown[]>((values, key) => values.flatMap((value) => (value as Record<string, unknown>)?.[key]), [root])
-    .filter((value) => typeof value === 'string');
+/** The strings at a path, which goes through lists. Every write comes through here, so it makes no lists on the way. */
+export function stringsAt(root: object, path: string): string[] {
+  const [keys, found]: [string[], string[]] = [path.split('.'), []];
+  const visit = (value: unknown, depth: number): void => {
+    const key = keys[depth];
+    if (Array.isArray(value)) for (const item of value) visit(item, depth);
+    else if (key && value) visit((value as Record<string, unknown>)[key], depth + 1);
+    else if (!key && typeof value === 'string') found.push(value);
+  };
+  visit(root, 0);
+  return found;
+}
 
 function keyOf(region: string, thing: Thing, name: string): string {
   if (GLOBAL.includes(thing)) return `${thing} ${name.toLowerCase()}`;
@@ -33,9 +39,9 @@ interface Note {
   size?: number;
 }
 
-/** What a plugin's clients have just created and torn down. It holds no timer: old notes go as new ones come. */
+/** What a plugin's clients have just created and torn down. It holds no timer: a note's age says if it counts. */
 export class Memory {
-  readonly #notes = new Map<string, Note>();
+  #notes = new Map<string, Note>();
 
   constructor(readonly keepMs: () => number) {}
 
@@ -49,17 +55,20 @@ export class Memory {
 
   note(region: string, write: Write, input: Record<string, unknown>, output: object): void {
     if ((write.onlyWith && !input[write.onlyWith]) || (write.notWith && input[write.notWith])) return;
-    const keysOf = (names: Write['creates'] = []): string[] =>
-      names.flatMap(([thing, path]) => stringsAt({ input, output }, path).map((name) => keyOf(region, thing, name)));
-    const created = { at: now() };
-    for (const key of keysOf(write.creates)) this.#set(key, created);
-    for (const key of keysOf(write.launches?.map((path) => ['id', path]))) this.#set(key, { at: now() });
-    for (const key of keysOf(write.deletes)) {
-      Object.assign(this.#notes.get(key) ?? {}, { at: -Infinity });
+    const [call, created] = [{ input, output }, { at: now() }];
+    const { at } = created;
+    for (const [thing, path] of write.creates ?? []) {
+      for (const name of stringsAt(call, path)) this.#set(keyOf(region, thing, name), created);
     }
-    if (write.tearsDown || (write.resizes && this.#shrinks(region, write, input))) {
-      this.#set(`${region} teardown`, { at: now() });
+    for (const path of write.launches ?? []) {
+      for (const id of stringsAt(call, path)) this.#set(keyOf(region, 'id', id), { at });
     }
+    for (const [thing, path] of write.deletes ?? []) {
+      for (const name of stringsAt(call, path))
+        Object.assign(this.#notes.get(keyOf(region, thing, name)) ?? {}, { at: -Infinity });
+    }
+    if (write.tearsDown || (write.resizes && this.#shrinks(region, write, input)))
+      this.#set(`${region} teardown`, { at });
   }
 
   /** Where the size before is not known, any new size may be a smaller one. */
@@ -76,12 +85,10 @@ export class Memory {
     return note !== undefined && now() - note.at < this.keepMs();
   }
 
+  /** When the memory is full, its older half goes. */
   #set(key: string, note: Note): void {
     this.#notes.delete(key);
-    for (const [oldest, its] of this.#notes) {
-      if (this.#notes.size < MOST_NAMES && this.#isFresh(its)) break;
-      this.#notes.delete(oldest);
-    }
     this.#notes.set(key, note);
+    if (this.#notes.size > MOST_NAMES) this.#notes = new Map([...this.#notes].slice(MOST_NAMES / 2));
   }
 }

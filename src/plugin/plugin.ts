@@ -5,6 +5,9 @@ import type { Budget } from '../sdk/outcome.js';
 import {
   addToStack,
   type Context,
+  EVERY_PLACE,
+  type Place,
+  type Middleware,
   operationIn,
   ownRequestIn,
   serviceIn,
@@ -38,7 +41,7 @@ export interface SettlePlugin {
   applyToStack(stack: Stack): void;
 }
 
-/** The latest plugin on each stack. Under `cacheMiddleware` a client goes on using the middleware of the first. */
+/** The latest plugin on each stack. Middleware looks it up for each call, since `cacheMiddleware` keeps the first's. */
 const latest = new WeakMap<Stack, Settings>();
 
 /** Gives a call the handling of its kind, and takes note of what it writes. */
@@ -54,21 +57,23 @@ function settle(settings: Settings, stack: Stack, context: Context, next: Handle
       if (typeof own === 'object') own.budget = budget(args, error);
       throw error;
     });
-  const route = { client: stack, next: pastRetries ?? next, sendsOnce: Boolean(pastRetries), budgetFor: budget };
-  const handler = own
-    ? advise
-    : isLaunch
-      ? createThrough(settings, context, route)
-      : waitOutRaces(settings, context, next, budget);
+  let handler = own ? advise : waitOutRaces(settings, context, next, budget);
+  if (isLaunch) {
+    handler = createThrough(settings, context, {
+      client: stack,
+      next: pastRetries ?? next,
+      sendsOnce: !!pastRetries,
+      budgetFor: budget,
+    });
+  }
 
   const write = WRITES[service]?.[operation];
   if (!write) return handler;
-  return async (args) => {
-    const input = { ...args.input };
-    const result = await handler(args);
-    settings.memory.note(settingsIn(context).region, write, input, result.output);
-    return result;
-  };
+  return (args) =>
+    handler(args).then((result) => {
+      settings.memory.note(settingsIn(context).region, write, args.input, result.output);
+      return result;
+    });
 }
 
 /**
@@ -90,11 +95,13 @@ export function getSettlePlugin(options: SettlePluginOptions = {}): SettlePlugin
 
   return {
     applyToStack(stack) {
+      const isAdded = latest.has(stack);
       latest.set(stack, settings);
+      if (isAdded) return;
       const current = (): Settings => latest.get(stack) ?? settings;
       // A stack is resolved from the inside out, so this is set before it is read.
       let inner: Handler | undefined;
-      addToStack(stack, {
+      const middleware: Record<Place, Middleware> = {
         outermost: (next, context) =>
           isLaunchCall(context) ? (args) => underDeadline(current(), context, next)(args) : next,
         beforeSerializing: (next, context) => (isLaunchCall(context) ? withToken(context, next) : next),
@@ -108,7 +115,10 @@ export function getSettlePlugin(options: SettlePluginOptions = {}): SettlePlugin
           return countRefusals(next);
         },
         innermost: (next, context) => (isLaunchCall(context) ? watchWire(next) : next),
-      });
+      };
+      addToStack(stack, middleware, (context) =>
+        isLaunchCall(context) ? EVERY_PLACE : ['beforeRetries', 'pastRetries'],
+      );
     },
   };
 }

@@ -55,7 +55,11 @@ export function codeOf(error: unknown): string {
 }
 
 /** The message as rules read it. The cap is far above any real text, and bounds the time that a pattern can take. */
-export const wordingOf = (error: unknown): string => messageOf(error).replace(/\s+/g, ' ').trim().slice(0, 4000);
+export const wordingOf = (error: unknown): string =>
+  messageOf(error)
+    .replace(/\s\s+|[^\S ]/g, ' ')
+    .trim()
+    .slice(0, 4000);
 
 export const isAboutTags = (reason: Reason): boolean => reason === 'tags-refused' || reason === 'nothing-to-tag';
 

@@ -8,6 +8,11 @@ export interface Stack {
   identify?(): string[];
 }
 
+/** For each command, a client joins its stack with the command's, and resolves the two into one handler. */
+interface ClientStack extends Stack {
+  concat: (command: unknown) => Stack & { resolve: (handler: Handler, context: Context) => Handler };
+}
+
 export interface Context {
   clientName?: string;
   commandName?: string;
@@ -45,25 +50,47 @@ export function settingsIn(context: Context): { region: string; maxAttempts: () 
 export const canResend = ({ request }: Args): boolean =>
   typeof (request?.body ?? '') === 'string' || ArrayBuffer.isView(request?.body);
 
-/** From the outside in. */
+/** From the outside in. An override must repeat the priority, which the stack would otherwise fill in. */
 const PLACES = {
-  outermost: { name: 'awsSettleCall', step: 'initialize', priority: 'high' },
-  beforeSerializing: { name: 'awsSettleToken', step: 'initialize' },
-  beforeRetries: { name: 'awsSettleWait', step: 'build', priority: 'low' },
-  pastRetries: { name: 'awsSettleAttempt', toMiddleware: SDK_RETRY.name, relation: 'after' },
-  innermost: { name: 'awsSettleWire', ...INNERMOST },
+  outermost: { name: 'awsSettleCall', step: 'initialize', priority: 'high', override: true },
+  beforeSerializing: { name: 'awsSettleToken', step: 'initialize', priority: 'normal', override: true },
+  beforeRetries: { name: 'awsSettleWait', step: 'build', priority: 'low', override: true },
+  pastRetries: { name: 'awsSettleAttempt', toMiddleware: SDK_RETRY.name, relation: 'after', override: true },
+  innermost: { name: 'awsSettleWire', ...INNERMOST, override: true },
 };
+export type Place = keyof typeof PLACES;
+export const EVERY_PLACE = Object.keys(PLACES) as Place[];
 
-/** `pastRetries` is left out where the SDK's retries are not in their place: the stack would fail every call. */
-export function addToStack(stack: Stack, middleware: Record<keyof typeof PLACES, Middleware>): void {
-  const entries = stack.identify?.().filter((entry) => !entry.startsWith('awsSettle')) ?? [];
+/**
+ * Adds middleware to a client's or a command's stack. The SDK copies a client's stack for every command, at about 2% of
+ * a call's CPU for each entry. So for a client we add to that copy, and only at the places that the command needs.
+ */
+export function addToStack(
+  stack: Stack,
+  middleware: Record<Place, Middleware>,
+  placesFor: (context: Context) => Place[],
+): void {
+  const entries = stack.identify?.() ?? [];
   // A command's own stack gets the client's middleware only when it is sent.
   const isClient = entries.some((entry) => entry.endsWith(' - build'));
+  // Where the SDK's retries are not in their place, middleware that goes beside them would fail every call.
   const hasRetries = !isClient || entries.some((entry) => entry.startsWith(`${SDK_RETRY.name} `));
-  for (const place of Object.keys(PLACES) as (keyof typeof PLACES)[]) {
-    // An override must repeat the priority, which the stack fills in.
-    const options = { priority: 'normal', ...PLACES[place], override: true };
-    if (place !== 'pastRetries') stack.add(middleware[place] as never, options as never);
-    else if (hasRetries) stack.addRelativeTo(middleware[place] as never, options as never);
-  }
+  const add = (target: Stack, places: Place[]): void => {
+    for (const place of places) {
+      if (place !== 'pastRetries') target.add(middleware[place] as never, PLACES[place] as never);
+      else if (hasRetries) target.addRelativeTo(middleware[place] as never, PLACES[place] as never);
+    }
+  };
+  if (!isClient) return add(stack, EVERY_PLACE);
+
+  const { concat } = stack as ClientStack;
+  (stack as ClientStack).concat = (command) => {
+    const joined = concat(command);
+    const { resolve } = joined;
+    joined.resolve = (handler, context) => {
+      add(joined, placesFor(context));
+      return resolve(handler, context);
+    };
+    return joined;
+  };
 }

@@ -1,12 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { CreateVolumeCommand, EC2Client, RunInstancesCommand } from '@aws-sdk/client-ec2';
-import { GetFunctionCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { getSettlePlugin, runInstances } from 'aws-settle';
-import { createSimulator } from 'aws-settle/testing';
 import { buildSync } from 'esbuild';
 import { contenders } from './contenders.js';
 import { waits } from './crowds.js';
-import { launchInput, runOnce } from './measure.js';
+import { runOnce } from './measure.js';
+
+export const cpuPerCall = (): Record<string, { bare: number; ours: number }> =>
+  JSON.parse(String(execFileSync(process.execPath, ['--no-warnings', 'test/bench/cpu.js'])));
 
 function cpuMs() {
   const { user, system } = process.cpuUsage();
@@ -14,59 +13,6 @@ function cpuMs() {
 }
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
-
-/** Real CPU time for two ways to make a call, in short alternating rounds, as the median round. */
-async function compareCpu(...calls: (() => Promise<unknown>)[]) {
-  const rounds: number[][] = [[], []];
-  for (let round = 0; round < 200; round++) {
-    for (const i of round % 2 ? [0, 1] : [1, 0]) {
-      const before = cpuMs();
-      for (let n = 0; n < 25; n++) await calls[i]();
-      rounds[i].push((cpuMs() - before) / 25);
-    }
-  }
-  const [bare, ours] = rounds.map(median);
-  return { bare, ours };
-}
-
-/** Two clients whose handler answers at once. The second has the plugin. */
-function clients<Client extends EC2Client | LambdaClient>(
-  Client: new (config: object) => Client,
-  answer: () => string,
-) {
-  const handle = async () => ({ response: { statusCode: 200, headers: {}, body: Buffer.from(answer()) } });
-  const pair = [0, 1].map(() => new Client({ ...createSimulator().clientConfig, requestHandler: { handle } }));
-  pair[1].middlewareStack.use(getSettlePlugin());
-  return pair;
-}
-
-export async function cpuPerCall() {
-  let id = 0;
-  const [ec2] = clients(
-    EC2Client,
-    () =>
-      '<RunInstancesResponse><instancesSet><item><instanceId>i-1</instanceId></item></instancesSet></RunInstancesResponse>',
-  );
-  const volumes = clients(
-    EC2Client,
-    () => `<CreateVolumeResponse><volumeId>vol-${id++}</volumeId></CreateVolumeResponse>`,
-  );
-  const lambdas = clients(LambdaClient, () => '{"Configuration":{"FunctionName":"f"}}');
-  const Tags = ['Name', 'Team', 'Stage'].map((Key) => ({ Key, Value: 'web' }));
-  const input = { ...launchInput('web'), TagSpecifications: [{ ResourceType: 'instance' as const, Tags }] };
-  return {
-    '`runInstances`': await compareCpu(
-      () => ec2.send(new RunInstancesCommand(input)),
-      () => runInstances(ec2, input),
-    ),
-    'the plugin on GetFunction': await compareCpu(
-      ...lambdas.map((one) => () => one.send(new GetFunctionCommand({ FunctionName: 'f' }))),
-    ),
-    'the plugin on CreateVolume, which it takes note of': await compareCpu(
-      ...volumes.map((one) => () => one.send(new CreateVolumeCommand({ Size: 1 }))),
-    ),
-  };
-}
 
 /** CPU and heap for each of many parallel calls, the SDK, the simulator and the virtual clock included. */
 export async function growth(kind: 'launches' | 'waits', count: number) {

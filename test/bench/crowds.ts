@@ -120,14 +120,16 @@ const groups = (count: number, fillsMs: number) => (seed: number) => {
   });
 };
 
-/** Beside the mistakes, ten launches have a good profile that takes a minute to arrive, and one more has 10 s to spare. */
+/** Beside the mistakes, ten launches have a good profile that takes a minute to arrive, and one with none has 10 s to spare. */
 const mistakes = (count: number) => (seed: number) =>
   simulate({ seed, propagationMs: 60_000 }, async (aws, config) => {
     const ec2 = new EC2Client(config);
     const [bad] = await Promise.all([
       many(count, (i) => runInstances(ec2, launchInput(`wbe-${i}`)).catch(({ reason }) => reason)),
       many(10, () => runInstances(ec2, launchInput('web'))),
-      pause(150_000).then(() => runInstances(ec2, launchInput('web'), { timeoutMs: 10_000 })),
+      pause(150_000).then(() =>
+        runInstances(ec2, { ...launchInput('web'), IamInstanceProfile: undefined }, { timeoutMs: 10_000 }),
+      ),
     ]);
     assert.deepEqual(new Set(bad), new Set(['not-propagated']));
     return { seconds: Date.now() / 1000, ...counts(aws, 'RunInstances') };

@@ -64,12 +64,13 @@ for (const [i, { name, late, peers = {}, target }] of crowds.entries()) {
   }
 }
 
+execFileSync(process.execPath, ['scripts/build.js']);
 const costs = [['Cost', 'Figure']];
-for (const [what, { bare, ours }] of Object.entries(await cpuPerCall())) {
+for (const [what, { bare, ours }] of Object.entries(cpuPerCall())) {
   const more = `${figure((ours / bare - 1) * 100, 1)}% more`;
   costs.push([
     `CPU for one call: ${what}`,
-    `${figure(ours, 3)} ms, ${more} than the ${figure(bare, 3)} ms of a bare \`send\``,
+    `${figure(ours)} ms, ${more} than the ${figure(bare)} ms of a bare \`send\``,
   ]);
 }
 for (const kind of ['launches', 'waits'] as const) {
@@ -77,7 +78,6 @@ for (const kind of ['launches', 'waits'] as const) {
   const both = [few, lots].map(({ cpuMs, kilobytes }) => `${figure(cpuMs, 1)} ms, ${figure(kilobytes, 1)} KB`);
   costs.push([`CPU and heap for each of 3,000 parallel ${kind}, and of 30,000`, both.join('; ')]);
 }
-execFileSync(process.execPath, ['scripts/build.js']);
 for (const [client, entry] of [
   ['ec2', 'aws-settle'],
   ['ec2', 'aws-settle/ec2'],
