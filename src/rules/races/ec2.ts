@@ -7,7 +7,7 @@ const KEY_PAIR: Subject = { thing: 'key-pair', inMessage: /key ?pair '(.+?)' doe
 const TEMPLATE: Subject = { thing: 'template', inMessage: /template name '?([^\s,']+)/gi };
 
 /** Each code goes with its own prefixes, since a new interface given as a gateway is a mistake, and no delay. */
-const NOT_FOUND: [about: string, code: string, ...subjects: Subject[]][] = [
+const NOT_FOUND: [noun: string, code: string, ...subjects: Subject[]][] = [
   ['instance', 'InstanceID', ids('i')],
   ['Spot request', 'SpotInstanceRequestID|SpotFleetRequestId', ids('sir|sfr')],
   ['fleet', 'FleetId', ids('fleet')],
@@ -35,7 +35,7 @@ const NOT_FOUND: [about: string, code: string, ...subjects: Subject[]][] = [
 /** EC2's refusal, relayed under another code by Auto Scaling, Lambda and others, or given under a vague one. */
 export const RELAYED_FROM_EC2: Race[] = [
   {
-    about: 'A new EC2 resource is not found',
+    about: 'A new EC2 resource is not found, under a general error code',
     wait: 'if-new',
     code: /^(InvalidParameter\w*|Validation(Error)?|InvalidSubnet\w*|InvalidSecurityGroup\w*)$/,
     message: /do(es)? not exist|not found/i,
@@ -60,8 +60,8 @@ const NEW_PROFILE: Race = {
 
 export const EC2: Race[] = [
   NEW_PROFILE,
-  ...NOT_FOUND.map(([about, code, ...subjects]): Race => ({
-    about: `A new ${about} is not found`,
+  ...NOT_FOUND.map(([, code, ...subjects]): Race => ({
+    about: `A new ${NOT_FOUND.map(([noun]) => noun).join(', ')} is not found`.replace(/, (?!.*, )/, ' or '),
     wait: 'if-new',
     code: new RegExp(`^(Invalid)?(${code})\\.?(NotFound|Unknown)$`, 'i'),
     message: /^(?!.*different networks)/i,
