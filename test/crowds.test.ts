@@ -181,3 +181,48 @@ test('a launch that was refused once does not spend its budget in the queue behi
   const bad = many(24, (i) => endOf(runInstances(ec2, withProfile(`wbe-${i}`), options)));
   expect(await success(Promise.all([endOf(good), bad]).then(([end]) => end))).toBe('ok');
 });
+
+test.each(['server-error', 'hung-reply'] as const)('a shared read of the AMI is not kept after %s', async (effect) => {
+  const { aws, ec2, ids, sent } = await launched(2, { idDelayMs: 0 });
+  await vi.advanceTimersByTimeAsync(600_000);
+  aws.inject({ action: 'DescribeImages', effect });
+  const check = (id: string, options = {}) => endOf(checkInstance(ec2, id, tagged, options));
+  const first = check(ids[0], { timeoutMs: 300 });
+  await vi.advanceTimersByTimeAsync(250);
+  expect(await success(Promise.all([first, check(ids[1])]))).toEqual(['DeadlineError', 'ok']);
+  expect(sent('DescribeImages')).toHaveLength(2);
+});
+
+test('a look whose only call left before it was due is never sent, and no later call waits for it', async () => {
+  const { aws, ec2, ids, sent } = await launched(12, { idDelayMs: 0, bootMs: 0 });
+  aws.inject({ effect: 'hung-reply' });
+  const others = many(10, (i) => waitForInstances(ec2, [ids[i]], 'running'));
+  await vi.advanceTimersByTimeAsync(200);
+  expect(await success(endOf(waitForInstances(ec2, [ids[10]], 'running', { timeoutMs: 50 })))).toBe('DeadlineError');
+  await vi.advanceTimersByTimeAsync(1000);
+  expect((await outcome(waitForInstances(ec2, [ids[11]], 'running'))).ms).toBeLessThan(1200);
+  await success(others);
+  expect(sent('DescribeInstances').flatMap(({ input }) => input.InstanceIds)).not.toContain(ids[10]);
+});
+
+test("a denial of one of a call's requests is not hidden by another's unknown id", async () => {
+  const w = await launched(200, { idDelayMs: 0 });
+  const { ec2 } = behind(w, ({ count }) => (count === 2 ? ec2Error(403, 'UnauthorizedOperation') : undefined));
+  const { error, ms } = await outcome(waitForInstances(ec2, ['i-unknown', ...w.ids], 'running'));
+  expect([error.name, ms]).toEqual(['UnauthorizedOperation', 200]);
+});
+
+test('a throttle of the second look, by filter, does not make a good id look unknown', async () => {
+  const w = await launched(1, { idDelayMs: 0 });
+  const throttle = ({ parameters, count }) =>
+    parameters.has('Filter.1.Name') && count <= 6 ? ec2Error(503, 'RequestLimitExceeded') : undefined;
+  const { ec2 } = behind(w, throttle);
+  const check = (id: string) => endOf(checkInstance(ec2, id, tagged, { notFoundGraceMs: 0 }));
+  expect(await success(Promise.all([w.ids[0], 'i-unknown'].map(check)))).toEqual(['ok', 'InvalidInstanceID.NotFound']);
+});
+
+test('a lone unknown id is not asked for again by filter', async () => {
+  const { ec2, sent } = world();
+  await outcome(checkInstance(ec2, 'i-unknown', plain, { notFoundGraceMs: 0 }));
+  expect(sent('DescribeInstances').filter(({ input }) => input.Filters)).toEqual([]);
+});

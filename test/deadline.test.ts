@@ -135,3 +135,10 @@ test('isSettleError knows the errors of a second copy, and no others', async () 
   expect([error instanceof SettleError, isSettleError(error)]).toEqual([false, true]);
   expect([new Error(), { name: 'DeadlineError' }, null, 'text'].filter(isSettleError)).toEqual([]);
 });
+
+test('a deadline does not blame an error that has passed', async () => {
+  const { aws, ec2 } = world({ tagsAtLaunch: 'refused', volumeDelayMs: 60_000, idDelayMs: 0 });
+  aws.inject({ effect: 'throttled' });
+  const { error } = await failure(runInstances(ec2, tagged, { timeoutMs: 20_000 }));
+  expect(error.message).toMatch(/waiting for every volume to be tagged\. Finish/);
+});

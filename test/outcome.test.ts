@@ -16,6 +16,7 @@ import {
   tagged,
   untagged,
   useVirtualTime,
+  withProfile,
   world,
 } from './support/world.js';
 
@@ -42,6 +43,7 @@ describe.each(Object.entries(creations))('%s', (_, create) => {
     [200, ''],
     [200, HTML],
     [200, '<Response><Errors><Error><Code>Oops</Code></Error></Errors></Response>'],
+    [200, '<ErrorResponse><RequestId>1</RequestId><Error/></ErrorResponse>'],
     [204, ''],
     [302, ''],
     [403, HTML],
@@ -118,11 +120,49 @@ describe.each(Object.entries(creations))('%s', (_, create) => {
   });
 });
 
-test('a deadline in the middle of an error page leaves the outcome unknown', async () => {
+test('a deadline or an abort in the middle of an error page leaves the outcome unknown', async () => {
   const { ec2 } = behind(world(), () => ({
     response: { statusCode: 403, headers: {}, body: new Readable({ read() {} }) },
   }));
-  expect((await failure(settle.runInstances(ec2, plain, { timeoutMs: 500 }))).error.created).toBe('unknown');
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(new RangeError('Enough.')), 900);
+  for (const options of [{ timeoutMs: 500 }, { signal: controller.signal }])
+    expect((await failure(settle.runInstances(ec2, plain, options))).error.created).toBe('unknown');
+});
+
+test("an abort that comes together with AWS's refusal leaves it a refusal, and announces no retry", async () => {
+  const names = [];
+  for (const code of ['UnauthorizedOperation', 'RequestLimitExceeded']) {
+    const controller = new AbortController();
+    const { ec2 } = behind(world(), () => ec2Error(400, code));
+    ec2.middlewareStack.add((next) => (args) => next(args).finally(() => controller.abort()));
+    const options = { signal: controller.signal, onEvent: ({ type }) => names.push(type) };
+    const { error } = await failure(settle.runInstances(ec2, plain, options));
+    names.push(error.name);
+  }
+  expect(names).toEqual(['UnauthorizedOperation', 'AbortError']);
+});
+
+test("a proxy's 429 is waited out like AWS's own throttle", async () => {
+  const w = behind(world(), ({ count }) => (count <= 12 ? reply(429, HTML) : undefined));
+  expect((await success(settle.runInstances(w.ec2, plain))).Instances).toHaveLength(1);
+});
+
+test.each([new RangeError('It broke.'), networkError('ECONNREFUSED')])(
+  "a 500 stays unknown when middleware puts %s in its error's place",
+  async (error) => {
+    const { ec2 } = behind(world(), () => ec2Error(500, 'InternalError'));
+    ec2.middlewareStack.add((next) => (args) => next(args).catch(() => Promise.reject(error)));
+    expect((await failure(settle.runInstances(ec2, plain))).error.created).toBe('unknown');
+  },
+);
+
+test('a profile that is still refused after a lost reply is not reported as "nothing was launched"', async () => {
+  const w = world();
+  w.aws.inject({ effect: 'lost-reply' });
+  const { error } = await failure(settle.runInstances(w.ec2, withProfile(), { propagationTimeoutMs: 2000 }));
+  expect(error).toMatchObject({ created: 'unknown', cause: { name: 'InvalidParameterValue' } });
+  expect(error.message).not.toContain('Nothing was');
 });
 
 test("the plugin does not take a proxy's page for a refusal, even if middleware hides the request from it", async () => {
@@ -379,4 +419,10 @@ describe('the plugin', () => {
     const { error } = await failure(w.ec2.send(plugged(new RunInstancesCommand(plain))));
     expect([error.clientToken, w.aws.requests.length]).toEqual([w.aws.instances()[0].ClientToken, 8]);
   });
+});
+
+test("a plugin's rule does not prolong the tries of a request that went unanswered", async () => {
+  const w = behind(world(), () => ec2Error(500, 'InternalError'));
+  await failure(settle.runInstances(plugged(w.ec2, { rules: [{ code: 'InternalError' }] }), plain));
+  expect(w.counts.RunInstances).toBe(8);
 });

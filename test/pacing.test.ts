@@ -1,7 +1,9 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { runInstances } from 'aws-settle';
-import { expect, test } from 'vitest';
-import { many, outcome, plain, success, useVirtualTime, withProfile, world } from './support/world.js';
+import { describe, expect, test, vi } from 'vitest';
+import { Rate } from '../src/core/rate.js';
+import { behind, networkError } from './support/proxy.js';
+import { many, outcome, plain, refusal, success, useVirtualTime, withProfile, world } from './support/world.js';
 
 useVirtualTime();
 
@@ -66,19 +68,95 @@ test('time spent queued or throttled does not count against propagationTimeoutMs
   expect(aws.instances()).toHaveLength(20);
 });
 
-test('a throttle slows a client down, and is forgotten once the client is idle', async () => {
-  const { aws, ec2 } = world();
-  aws.inject({ effect: 'throttled' });
-  const [slowed, fresh] = [
-    await outcome(many(60, () => runInstances(ec2, plain))),
-    await outcome(many(60, () => runInstances(ec2, plain))),
-  ];
-  expect([slowed.ms > 5000, fresh.ms]).toEqual([true, 200]);
-});
+test.each(['throttled' as const, refusal('ResourceContention', 'Busy.', 500)])(
+  '%j slows a client down, and is forgotten once the client is idle',
+  async (effect) => {
+    const { aws, ec2 } = world();
+    aws.inject({ effect });
+    const [slowed, fresh] = [
+      await outcome(many(60, () => runInstances(ec2, plain))),
+      await outcome(many(60, () => runInstances(ec2, plain))),
+    ];
+    expect([slowed.ms > 5000, fresh.ms]).toEqual([true, 200]);
+  },
+);
 
 test('clients that share a bucket all get through', async () => {
   const { aws } = world({ profiles: ['web'], launchLimit });
   const clients = Array.from({ length: 4 }, () => new EC2Client(aws.clientConfig));
   await success(many(60, (i) => runInstances(clients[i % 4], withProfile())));
   expect(aws.instances()).toHaveLength(60);
+});
+
+test('a throttle is forgotten after a rest, even while another call is still under way', async () => {
+  const { aws, ec2 } = world();
+  aws.inject({ effect: 'hung-reply' });
+  aws.inject({ effect: 'throttled' });
+  const hung = runInstances(ec2, plain);
+  await success(runInstances(ec2, plain));
+  await vi.advanceTimersByTimeAsync(10_000);
+  expect((await outcome(many(60, () => runInstances(ec2, plain)))).ms).toBeLessThan(1000);
+  await success(hung);
+});
+
+test('calls that leave the queue leave no timer to keep the process alive', async () => {
+  const { ec2 } = world({ launchLimit });
+  await success(outcomeOfAll(60, () => runInstances(ec2, plain, { timeoutMs: 2250 })));
+  await vi.advanceTimersByTimeAsync(100);
+  expect(vi.getTimerCount()).toBe(0);
+});
+
+test('requests that never reach AWS spend nothing of the rate', async () => {
+  const w = behind(world(), ({ count }) => (count > 1 ? Promise.reject(networkError('ENOTFOUND')) : undefined));
+  w.aws.inject({ effect: 'throttled' });
+  const first = outcomeOfAll(1, () => runInstances(w.ec2, plain));
+  await vi.advanceTimersByTimeAsync(200);
+  const { ms } = await outcome(Promise.all([first, outcomeOfAll(20, () => runInstances(w.ec2, plain))]));
+  expect(ms).toBeLessThan(8000);
+});
+
+describe('the learnt rate', () => {
+  const accept = (rate: Rate, count: number, at: number, waiting = false, inFlight = 0) => {
+    for (let i = 0; i < count; i++) rate.accepted(at, waiting, inFlight);
+    return rate;
+  };
+  function throttledAfter(accepted: number) {
+    const rate = accept(new Rate(launchLimit), accepted, 0);
+    rate.throttled(0, 100);
+    return rate;
+  }
+
+  test('starts higher where the burst was larger than documented', () => {
+    expect([5, 15, 500].map((accepted) => throttledAfter(accepted).perSecond)).toEqual([2, 6, 10]);
+  });
+
+  test('ignores the throttles of requests that were already under way', () => {
+    const rate = throttledAfter(25);
+    expect([rate.throttled(50, 150), rate.perSecond]).toEqual([false, 10]);
+  });
+
+  test('falls to what was accepted between two throttles', () => {
+    const rate = accept(throttledAfter(25), 90, 5000);
+    rate.throttled(10_000, 10_100);
+    expect(rate.perSecond).toBe(9);
+  });
+
+  test('creeps up only while calls wait, and by less when many requests are in flight', () => {
+    const [idle, slow, quick] = [
+      accept(throttledAfter(5), 10, 200),
+      accept(throttledAfter(5), 10, 200, true, 4),
+      accept(throttledAfter(5), 10, 200, true),
+    ].map(({ perSecond }) => perSecond);
+    expect([idle, slow > idle, quick > slow]).toEqual([2, true, true]);
+  });
+
+  test('backs off far only when nothing gets through, and is soon back once something does', () => {
+    const rate = throttledAfter(5);
+    const floors = [1, 20].map((from) => {
+      for (let second = from; second < from + 10; second++) rate.throttled(second * 1000, second * 1000 + 100);
+      return rate.perSecond;
+    });
+    expect(floors).toEqual([1, 0.25]);
+    expect(accept(rate, 4, 40_000).perSecond).toBeGreaterThan(1.8);
+  });
 });

@@ -56,7 +56,7 @@ describe.each(Object.entries(ways))('%s', (way, call) => {
       requests: 1,
     },
     {
-      title: 'no patience',
+      title: 'no time to wait',
       effect: PROFILE_REFUSAL,
       times: forever,
       options: { propagationTimeoutMs: 0 },

@@ -43,7 +43,6 @@ export async function transmit(wire: Wire, next: Handler, args: Args): Promise<R
   wire.stop.signal.throwIfAborted();
   wire.silence ??= setTimeout(() => wire.stop.abort(new Error('AWS gave no answer in 60 s.')), ANSWER_TIMEOUT_MS);
   wire.requests++;
-  wire.reply = undefined;
   const result = await next(args);
   const { response = {} } = result;
   const { statusCode: status = 200, body = Buffer.alloc(0) } = response;

@@ -117,7 +117,12 @@ export class Account {
     await this.#step(
       `role ${RoleName} in its profile`,
       () => this.eventually(() => this.iam.send(new IAM.AddRoleToInstanceProfileCommand(both))),
-      () => this.clients.iam.send(new IAM.RemoveRoleFromInstanceProfileCommand(both)),
+      async () => {
+        // The step may have been refused, and moto answers with a 500 for a role that is not there.
+        const { InstanceProfile } = await this.clients.iam.send(new IAM.GetInstanceProfileCommand(both));
+        if (InstanceProfile?.Roles?.[0]?.RoleName !== RoleName) throw Object.assign(new Error(), { name: 'NotFound' });
+        await this.clients.iam.send(new IAM.RemoveRoleFromInstanceProfileCommand(both));
+      },
     );
     return both;
   }
