@@ -177,7 +177,7 @@ test('many mistyped profiles fail in bounded time, and hold up no good launch', 
 test('a launch that was refused once does not spend its budget in the queue behind others', async () => {
   const { ec2 } = world({ profiles: ['web'], propagationMs: 25_000, launchLimit: { burst: 5, perSecond: 2 } });
   const options = { propagationTimeoutMs: 10_000 };
-  const good = runInstances(ec2, withProfile(), options);
+  const good = many(2, () => runInstances(ec2, withProfile(), options));
   const bad = many(24, (i) => endOf(runInstances(ec2, withProfile(`wbe-${i}`), options)));
   expect(await success(Promise.all([endOf(good), bad]).then(([end]) => end))).toBe('ok');
 });
@@ -225,4 +225,12 @@ test('a lone unknown id is not asked for again by filter', async () => {
   const { ec2, sent } = world();
   await outcome(checkInstance(ec2, 'i-unknown', plain, { notFoundGraceMs: 0 }));
   expect(sent('DescribeInstances').filter(({ input }) => input.Filters)).toEqual([]);
+});
+
+test('a stub may give nothing for a Describe call that it does not know', async () => {
+  const stub = mockClient(EC2Client);
+  onTestFinished(() => stub.restore());
+  const Instances = [{ InstanceId: 'i-1', ImageId: plain.ImageId, State: { Name: 'running' as const } }];
+  stub.on(DescribeInstancesCommand).resolves({ Reservations: [{ Instances }] });
+  expect(await success(endOf(checkInstance(world().ec2, 'i-1', tagged)))).toBe('ok');
 });

@@ -271,6 +271,15 @@ describe('a lost reply, and then a replica that refuses tags', () => {
     expect((await success(settle.runInstances(w.ec2, { ...tagged, MaxCount: 2 }))).Instances).toHaveLength(2);
   });
 
+  test("is unknown, and no fault of the input, if the tags are a template's", async () => {
+    const input = { MinCount: 1, MaxCount: 1, LaunchTemplate: group.LaunchTemplate };
+    const w = await groupWorld();
+    w.aws.inject({ action: 'RunInstances', effect: 'lost-reply' });
+    w.aws.inject({ action: 'RunInstances', effect: TAGS_REFUSED });
+    const { error } = await failure(settle.runInstances(w.ec2, input));
+    expect(error).toMatchObject({ created: 'unknown', cause: { name: TAGS_REFUSED.code } });
+  });
+
   test('is unknown if it may not look', async () => {
     const w = lostThenRefused();
     w.aws.inject({ action: 'DescribeInstances', effect: 'denied' });

@@ -2,7 +2,7 @@ import { EC2Client } from '@aws-sdk/client-ec2';
 import { runInstances } from 'aws-settle';
 import { describe, expect, test, vi } from 'vitest';
 import { Rate } from '../src/core/rate.js';
-import { behind, networkError } from './support/proxy.js';
+import { behind, ec2Error, networkError, reply } from './support/proxy.js';
 import { many, outcome, plain, refusal, success, useVirtualTime, withProfile, world } from './support/world.js';
 
 useVirtualTime();
@@ -40,6 +40,25 @@ test('another call takes over when the request of the one that asks hangs', asyn
   expect((await outcome(Promise.race(calls))).ms).toBeLessThan(12_000);
   await success(Promise.all(calls));
   expect(aws.instances()).toHaveLength(2);
+});
+
+test('another call takes over when the one that asks is held up by something else', async () => {
+  const startedAt = Date.now();
+  const { ec2 } = behind(world({ profiles: ['web'] }), ({ parameters }) =>
+    parameters.has('KeyName') && Date.now() > startedAt + 2000 ? ec2Error(400, 'InvalidKeyPair.NotFound') : undefined,
+  );
+  const asking = outcomeOfAll(1, () => runInstances(ec2, { ...withProfile(), KeyName: 'typo' }));
+  expect(await outcome(runInstances(ec2, withProfile()))).toMatchObject({
+    ok: true,
+    ms: expect.toSatisfy((ms) => ms < 10_000),
+  });
+  await success(asking);
+});
+
+test("a doubt about the asking call's request is no doubt about the calls that wait", async () => {
+  const { ec2 } = behind(world({ profiles: ['web'] }), ({ count }) => (count > 4 ? reply(429, '') : undefined));
+  const created = many(2, () => runInstances(ec2, withProfile(), { timeoutMs: 7000 }).catch((error) => error.created));
+  expect(await success(created)).toEqual(['unknown', 'no']);
 });
 
 test('calls that wait on a bad profile do not hold up one with a good profile, and are all told why', async () => {
