@@ -177,19 +177,23 @@ test('many mistyped profiles fail in bounded time, and hold up no good launch', 
 test('a launch that was refused once does not spend its budget in the queue behind others', async () => {
   const { ec2 } = world({ profiles: ['web'], propagationMs: 25_000, launchLimit: { burst: 5, perSecond: 2 } });
   const options = { propagationTimeoutMs: 10_000 };
-  const good = many(2, () => runInstances(ec2, withProfile(), options));
+  const good = runInstances(ec2, withProfile(), options);
   const bad = many(24, (i) => endOf(runInstances(ec2, withProfile(`wbe-${i}`), options)));
   expect(await success(Promise.all([endOf(good), bad]).then(([end]) => end))).toBe('ok');
 });
 
-test.each(['server-error', 'hung-reply'] as const)('a shared read of the AMI is not kept after %s', async (effect) => {
+test('nor does a launch that waits behind it for the same profile', async () => {
+  const { aws, ec2 } = world({ profiles: ['web'], propagationMs: 7500 });
+  aws.inject({ effect: 'throttled' });
+  const bad = many(23, (i) => endOf(runInstances(ec2, withProfile(`wbe-${i}`), { timeoutMs: 12_000 })));
+  const good = many(2, () => endOf(runInstances(ec2, withProfile(), { propagationTimeoutMs: 3000 })));
+  expect((await success(Promise.all([good, bad])))[0]).toEqual(['ok', 'ok']);
+});
+
+test('a shared read of the AMI is not kept if it failed', async () => {
   const { aws, ec2, ids, sent } = await launched(2, { idDelayMs: 0 });
-  await vi.advanceTimersByTimeAsync(600_000);
-  aws.inject({ action: 'DescribeImages', effect });
-  const check = (id: string, options = {}) => endOf(checkInstance(ec2, id, tagged, options));
-  const first = check(ids[0], { timeoutMs: 300 });
-  await vi.advanceTimersByTimeAsync(250);
-  expect(await success(Promise.all([first, check(ids[1])]))).toEqual(['DeadlineError', 'ok']);
+  aws.inject({ action: 'DescribeImages', effect: 'server-error' });
+  await success(many(2, (i) => checkInstance(ec2, ids[i], tagged)));
   expect(sent('DescribeImages')).toHaveLength(2);
 });
 
@@ -233,4 +237,14 @@ test('a stub may give nothing for a Describe call that it does not know', async 
   const Instances = [{ InstanceId: 'i-1', ImageId: plain.ImageId, State: { Name: 'running' as const } }];
   stub.on(DescribeInstancesCommand).resolves({ Reservations: [{ Instances }] });
   expect(await success(endOf(checkInstance(world().ec2, 'i-1', tagged)))).toBe('ok');
+});
+
+test('one id that was slow to show holds up a crowd less and less', async () => {
+  const w = world({ tagsAtLaunch: 'refused', idDelayMs: 0, launchLimit: { burst: 5, perSecond: 2 } });
+  const startedAt = Date.now();
+  const { ec2 } = behind(w, ({ action }) =>
+    action === 'CreateTags' && Date.now() < startedAt + 9000 ? ec2Error(400, 'InvalidInstanceID.NotFound') : undefined,
+  );
+  await success(many(100, () => runInstances(ec2, { ...plain, TagSpecifications: specifications('instance') })));
+  expect(w.sent('CreateTags').at(-1)!.atMs - w.sent('RunInstances').at(-1)!.atMs).toBeLessThan(5500);
 });

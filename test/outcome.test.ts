@@ -375,6 +375,21 @@ describe('the plugin', () => {
     expect(error.message).toContain('Nothing was created');
   });
 
+  test('says that nothing was created when time runs out between attempts', async () => {
+    const { error } = await failure(
+      plugged(world().ec2, { timeoutMs: 400 }).send(new RunInstancesCommand(withProfile())),
+    );
+    expect(error.message).toContain('Nothing was created');
+  });
+
+  test('gives a launch that succeeded, if other middleware is still busy with it at the deadline', async () => {
+    const { ec2 } = world();
+    const slow = (next) => (args) => next(args).then(() => new Promise(() => {}));
+    ec2.middlewareStack.add(slow, { step: 'build' });
+    const output = await success(plugged(ec2, { timeoutMs: 500 }).send(new RunInstancesCommand(plain)));
+    expect(output.Instances).toHaveLength(1);
+  });
+
   test('sends nothing that was still being signed at the deadline', async () => {
     const signer = { sign: (request) => new Promise((resolve) => setTimeout(resolve, 3000, request)) };
     const w = behind(world(), () => undefined, { signer });

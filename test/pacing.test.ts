@@ -131,7 +131,7 @@ test('requests that never reach AWS spend nothing of the rate', async () => {
   const first = outcomeOfAll(1, () => runInstances(w.ec2, plain));
   await vi.advanceTimersByTimeAsync(200);
   const { ms } = await outcome(Promise.all([first, outcomeOfAll(20, () => runInstances(w.ec2, plain))]));
-  expect(ms).toBeLessThan(8000);
+  expect(ms).toBeLessThan(4000);
 });
 
 describe('the learnt rate', () => {

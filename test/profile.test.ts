@@ -154,3 +154,10 @@ test("IAM's verdict is heard while EC2 only throttles, and IAM is left alone onc
   await success(runInstances(ec2, withProfile(), { iam, until: 'running' }));
   expect(sent('GetInstanceProfile').at(-1)?.atMs).toBeLessThan(3500);
 });
+
+test('once EC2 has got past the profile, what IAM shows no longer ends the launch', async () => {
+  const { aws, ec2 } = world({ profiles: ['web'], propagationMs: 1000 });
+  setTimeout(() => aws.inject({ effect: { code: 'ConcurrentTagAccess', message: 'Busy.' }, times: 12 }), 500);
+  const options = { iam: world().iam, notFoundGraceMs: 3000 };
+  expect((await success(runInstances(ec2, withProfile(), options))).Instances).toHaveLength(1);
+});

@@ -513,6 +513,18 @@ describe('never worse than the bare SDK', () => {
       expect([error.name, ms, aws.requests.length]).toEqual([name, 3500, 2]);
     },
   );
+
+  test("the caller's abort with a repeat in flight is an AbortError, as with the bare SDK", async () => {
+    const { aws, ec2 } = world({ latencyMs: 2000 });
+    aws.inject({ effect: refusal('Wait', '') });
+    const controller = new AbortController();
+    setTimeout(() => controller.abort(), 3500);
+    const client = plugged(ec2, { rules: [{ code: 'Wait' }] });
+    const { error, ms } = await failure(
+      client.send(new EC2.CreateVolumeCommand({}), { abortSignal: controller.signal }),
+    );
+    expect([error.name, ms]).toEqual(['AbortError', 3500]);
+  });
 });
 
 describe("users' rules", () => {

@@ -107,6 +107,20 @@ describe.each([
   });
 });
 
+test('replies in a protocol other than XML are left to the SDK to read', async () => {
+  const recode = ({ response }, from, to) =>
+    reply(response.statusCode, Buffer.from(String(response.body), from).toString(to));
+  const w = behind(world(), async ({ forward }) => recode(await forward(), 'utf8', 'base64'));
+  const otherProtocol = (next) => async (args) => {
+    args.request.headers['content-type'] = 'application/cbor';
+    return recode(await next(args), 'base64', 'utf8');
+  };
+  w.ec2.middlewareStack.add(otherProtocol as never, { step: 'deserialize' });
+  w.aws.inject({ effect: 'denied' });
+  expect((await failure(runInstances(w.ec2, plain))).error.name).toBe('UnauthorizedOperation');
+  expect(w.aws.requests).toHaveLength(1);
+});
+
 describe("whatever the SDK's own retries cover is retried", () => {
   const nested = (depth: number, cause: Error) => (depth ? nested(depth - 1, new Error('Outer', { cause })) : cause);
   const named = (name: string, fields = {}) => Object.assign(new Error('It failed.'), { name, ...fields });

@@ -57,8 +57,7 @@ export function waitOutRaces(
     let first: Failure | undefined = judge(firstError);
     if (!first.budget) throw firstError;
 
-    const abortSignal = abortSignalIn(context);
-    const options = optionsFor(settings, abortSignal);
+    const options = optionsFor(settings, abortSignalIn(context));
     const timeoutMs = options.timeoutMs && Math.max(0, options.timeoutMs - (now() - startedAt));
     return withCall('read', { ...options, timeoutMs }, async (call) => {
       const attempt = async (): Promise<Outcome<Result>> => {
@@ -69,7 +68,7 @@ export function waitOutRaces(
         } catch (error) {
           if (!call.signal.aborted || error !== call.signal.reason) return judge(error);
           ended.add(args.request ?? {});
-          throw onlyReads(operation) || abortSignal?.aborted ? error : unknownOutcome({ operation }, error);
+          throw onlyReads(operation) ? error : unknownOutcome({ operation }, error);
         }
       };
       try {
