@@ -11,6 +11,7 @@ export interface Stack {
 /** For each command, a client joins its stack with the command's, and resolves the two into one handler. */
 interface ClientStack extends Stack {
   concat: (command: unknown) => Stack & { resolve: (handler: Handler, context: Context) => Handler };
+  clone: () => Stack;
 }
 
 export interface Context {
@@ -83,7 +84,13 @@ export function addToStack(
   };
   if (!isClient) return add(stack, EVERY_PLACE);
 
-  const { concat } = stack as ClientStack;
+  const { concat, clone } = stack as ClientStack;
+  // Entries would go along with a clone, so this must too.
+  (stack as ClientStack).clone = () => {
+    const copy = clone();
+    addToStack(copy, middleware, placesFor);
+    return copy;
+  };
   (stack as ClientStack).concat = (command) => {
     const joined = concat(command);
     const { resolve } = joined;
