@@ -2,7 +2,7 @@ import { type Client, serviceOf } from '../sdk/client.js';
 import { now } from './clock.js';
 import { DeadlineError, type InputIssue, InvalidInputError, issue } from './errors.js';
 import type { EventDetail } from './events.js';
-import { copyOptions, optionIssues, type SettleOptions } from './options.js';
+import { copyOptions, DEFAULT_PROPAGATION_MS, optionIssues, type SettleOptions } from './options.js';
 import { quote, relay, seconds } from './text.js';
 
 /** The reason with which a call's signal aborts at the deadline. */
@@ -46,7 +46,11 @@ export class Call {
     this.#creates = creates;
     this.refuse(optionIssues(options));
     this.options = copyOptions(options);
-    const { propagationTimeoutMs = 180_000, notFoundGraceMs = 15_000, timeoutMs = Infinity } = this.options;
+    const {
+      propagationTimeoutMs = DEFAULT_PROPAGATION_MS,
+      notFoundGraceMs = 15_000,
+      timeoutMs = Infinity,
+    } = this.options;
     const { signal, lambdaContext } = this.options;
     this.propagationTimeoutMs = propagationTimeoutMs;
     this.notFoundGraceMs = notFoundGraceMs;

@@ -101,6 +101,8 @@ const CHECKS: Record<keyof SettleOptions, Check> = {
   onEvent: [(value) => typeof value === 'function', 'a function'],
 };
 
+export const DEFAULT_PROPAGATION_MS = 180_000;
+
 const NAMES = Object.keys(CHECKS) as (keyof SettleOptions)[];
 
 /** A copy, since the caller may edit the object for its next call while this one waits. */

@@ -85,8 +85,9 @@ export async function launch(
   const sendOnce = async (mayExist: boolean): Promise<Outcome<Output>> => {
     // A call that can be repeated must pick the same token in a process that remembers nothing.
     const recalled = tagging === 'auto' && !repeatable && !mayExist ? (refusedBefore.get(ec2) ?? []) : [];
-    if (movable(input, plan, recalled).length > 0) {
-      move(movable(input, plan, recalled));
+    const toMove = movable(input, plan, recalled);
+    if (toMove.length > 0) {
+      move(toMove);
       creation.clientToken = firstToken = tokenNaming(plan.moved);
       movedAtFirst = plan.moved.length;
     }

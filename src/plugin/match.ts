@@ -1,4 +1,4 @@
-import type { SettleOptions } from '../core/options.js';
+import { DEFAULT_PROPAGATION_MS, type SettleOptions } from '../core/options.js';
 import { codeOf, fieldsOf, messageOf, wordingOf } from '../rules/classify.js';
 import { RACES } from '../rules/races/index.js';
 import type { Race } from '../rules/races/rule.js';
@@ -41,7 +41,7 @@ function budgetOf(race: Race, refused: Refused, { options, memory }: Settings): 
   const budget: Budget = { key: race, event: 'propagation', ms: Infinity };
   switch (race.wait) {
     case 'passes':
-      return { ...budget, ms: propagationTimeoutMs ?? 180_000 };
+      return { ...budget, ms: propagationTimeoutMs ?? DEFAULT_PROPAGATION_MS };
     case 'a-minute':
       return { ...budget, key: race.wait, ms: propagationTimeoutMs ?? A_MINUTE_MS, note: LOOK_ALIKE };
     // These two are judged anew at each refusal, and so end when the memory of the write does.

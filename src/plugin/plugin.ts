@@ -1,5 +1,5 @@
 import { InvalidInputError } from '../core/errors.js';
-import { copyOptions, optionIssues, type SettleOptions } from '../core/options.js';
+import { copyOptions, DEFAULT_PROPAGATION_MS, optionIssues, type SettleOptions } from '../core/options.js';
 import { WRITES } from '../rules/writes.js';
 import type { Budget } from '../sdk/outcome.js';
 import {
@@ -90,7 +90,7 @@ export function getSettlePlugin(options: SettlePluginOptions = {}): SettlePlugin
     // Read for each call, so that a program can set `lambdaContext` or `signal` on its object.
     options: () => copyOptions(options),
     rules: (rules ?? []).map((rule) => ({ ...rule })),
-    memory: new Memory(() => options.propagationTimeoutMs ?? 180_000),
+    memory: new Memory(() => options.propagationTimeoutMs ?? DEFAULT_PROPAGATION_MS),
   };
 
   return {

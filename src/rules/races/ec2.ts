@@ -32,6 +32,11 @@ const NOT_FOUND: [noun: string, code: string, ...subjects: Subject[]][] = [
   ['peering connection', 'VpcPeeringConnectionID', ids('pcx')],
 ];
 
+const ABOUT_NOT_FOUND = `A new ${NOT_FOUND.map(([noun]) => noun).join(', ')} is not found`.replace(
+  /, (?!.*, )/,
+  ' or ',
+);
+
 /** EC2's refusal, relayed under another code by Auto Scaling, Lambda and others, or given under a vague one. */
 export const RELAYED_FROM_EC2: Race[] = [
   {
@@ -61,7 +66,7 @@ const NEW_PROFILE: Race = {
 export const EC2: Race[] = [
   NEW_PROFILE,
   ...NOT_FOUND.map(([, code, ...subjects]): Race => ({
-    about: `A new ${NOT_FOUND.map(([noun]) => noun).join(', ')} is not found`.replace(/, (?!.*, )/, ' or '),
+    about: ABOUT_NOT_FOUND,
     wait: 'if-new',
     code: new RegExp(`^(Invalid)?(${code})\\.?(NotFound|Unknown)$`, 'i'),
     message: /^(?!.*different networks)/i,
