@@ -2,9 +2,9 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
 /** Imports go one way, types included: a folder may import only those before it. See docs/architecture.md. */
-const LAYERS = ['rules', 'sdk', 'core', 'input', 'iam'];
+const LAYERS = ['rules', 'util', 'sdk', 'pacing', 'core', 'input', 'wait', 'iam'];
 const TOPS = ['ec2', 'auto-scaling', 'plugin', 'testing'];
-const CLIENTS = { iam: 'iam', ec2: 'ec2', 'auto-scaling': 'auto-scaling' };
+const CLIENTS = { ec2: 'ec2', 'auto-scaling': 'auto-scaling' };
 
 function layer(name) {
   const allowed =

@@ -1,7 +1,7 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { runInstances } from 'aws-settle';
 import { describe, expect, test, vi } from 'vitest';
-import { Rate } from '../src/core/rate.js';
+import { Rate } from '../src/pacing/rate.js';
 import { behind, ec2Error, networkError, reply } from './support/proxy.js';
 import { many, outcome, plain, refusal, success, useVirtualTime, withProfile, world } from './support/world.js';
 

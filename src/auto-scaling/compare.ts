@@ -3,8 +3,8 @@ import {
   type CreateAutoScalingGroupCommandInput,
   CreateAutoScalingGroupType$,
 } from '@aws-sdk/client-auto-scaling';
-import { quote } from '../core/text.js';
 import { shapeOf } from '../sdk/schema.js';
+import { quote } from '../util/text.js';
 
 export interface Mismatch {
   path: string;

@@ -6,16 +6,16 @@ import {
   type CreateAutoScalingGroupCommandOutput,
   CreateAutoScalingGroupType$,
 } from '@aws-sdk/client-auto-scaling';
-import { type Call, checkClient, withCall } from '../core/call.js';
-import { create, type Recovery } from '../core/create.js';
+import { type Call, withClient } from '../core/call.js';
+import { type Attempt, create, type Recovery } from '../core/create.js';
 import { InvalidInputError } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { sendPaced } from '../core/retry.js';
-import { quote } from '../core/text.js';
 import { diagnoseProfile } from '../iam/diagnosis.js';
 import { readInput } from '../input/read-input.js';
-import { awsTime, knowsAwsTime } from '../sdk/client.js';
+import { knowsAwsTime } from '../sdk/client.js';
 import { answered, type Failure } from '../sdk/outcome.js';
+import { quote } from '../util/text.js';
 import { groupMismatches, type Mismatch } from './compare.js';
 import { describeGroup, isBeingDeleted } from './describe.js';
 import { groupIssues } from './validate.js';
@@ -42,7 +42,7 @@ function isOlderThanCall(call: Call, client: AutoScalingClient, { CreatedTime }:
   const createdAt = Number(CreatedTime);
   // A time without milliseconds may have been rounded down.
   const latest = createdAt % 1000 === 0 ? createdAt + 999 : createdAt;
-  return latest < awsTime(client) - call.elapsedMs();
+  return latest < call.startedOn(client);
 }
 
 /**
@@ -57,15 +57,14 @@ export function createAutoScalingGroup(
   input: CreateAutoScalingGroupCommandInput,
   options: SettleOptions = {},
 ): Promise<CreateAutoScalingGroupCommandOutput> {
-  return withCall('create', options, async (call) => {
+  return withClient('create', 'Auto Scaling', autoScaling, options, async (call) => {
     const { allowPlaceholders, ifExists } = call.options;
-    checkClient(call, autoScaling, 'Auto Scaling');
     const request = readInput(call, CreateAutoScalingGroupType$, input)((copy) => groupIssues(copy, allowPlaceholders));
     const groupName = request.AutoScalingGroupName ?? '';
     let type: 'group-created' | 'group-adopted' = 'group-created';
 
     // The call has no token, so after a lost reply the group that "already exists" may be our own.
-    const recover = async (failure: Failure, mayExist: boolean): Promise<Recovery<Output>> => {
+    const recover = async (failure: Failure, _: Attempt, mayExist: boolean): Promise<Recovery<Output>> => {
       if (failure.reason !== 'group-exists' || !(mayExist || ifExists === 'adopt')) return failure;
       const group = await describeGroup(call, autoScaling, groupName);
       if (!group || isBeingDeleted(group)) return { ...failure, reason: 'propagation' };
@@ -82,8 +81,9 @@ export function createAutoScalingGroup(
       return answered({ $metadata: {} });
     };
 
-    const output = await create(call, {
+    const { output } = await create(call, {
       operation,
+      first: {},
       groupName,
       repeatable: false,
       diagnosis: diagnoseProfile(call, operation, request),

@@ -1,16 +1,10 @@
-export { type Classification, classifyError } from '../rules/classify.js';
-export {
-  DeadlineError,
-  GroupCapacityError,
-  type InputIssue,
-  InstanceProfileError,
-  InvalidInputError,
-  isSettleError,
-  OutcomeUnknownError,
-  SettleError,
-} from '../core/errors.js';
+export { DeadlineError, type InputIssue, InvalidInputError, OutcomeUnknownError, SettleError } from '../core/errors.js';
 export type { SettleEvent } from '../core/events.js';
 export type { SettleOptions } from '../core/options.js';
+export { InstanceProfileError } from '../iam/error.js';
 export { waitForInstanceProfile } from '../iam/wait-for-profile.js';
-export { waitForGroupCapacity } from './wait-for-capacity.js';
+export { isSettleError } from '../is-settle-error.js';
+export { type Classification, classifyError } from '../rules/classify.js';
 export { createAutoScalingGroup } from './create-group.js';
+export { GroupCapacityError } from './error.js';
+export { waitForGroupCapacity } from './wait-for-capacity.js';

@@ -5,17 +5,17 @@ import {
   DescribeScalingActivitiesCommand,
 } from '@aws-sdk/client-auto-scaling';
 import { allPages, orThrow } from '../core/batch.js';
-import { type Call, checkClient, TimeUp, withCall } from '../core/call.js';
-import { now } from '../core/clock.js';
-import { GroupCapacityError, issue } from '../core/errors.js';
+import { type Call, TimeUp, withClient } from '../core/call.js';
+import { issue, textIssues } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { AGAIN, jitter, type Look, poll } from '../core/poll.js';
 import { request } from '../core/retry.js';
-import { Shared } from '../core/share.js';
-import { quote, relay, seconds } from '../core/text.js';
-import { awsTime } from '../sdk/client.js';
+import { Shared } from '../pacing/share.js';
+import { now } from '../util/clock.js';
+import { quote, relay, seconds } from '../util/text.js';
 import { capacityOf, endedBefore, heals, isSuspended, Progress } from './activities.js';
 import { describeGroup, isBeingDeleted } from './describe.js';
+import { capacityError } from './error.js';
 
 /** A failure that ended longer than this before the wait began says nothing about the group as it is now. */
 const RECENT_MS = 120_000;
@@ -24,27 +24,9 @@ const RECENT_MS = 120_000;
 const READ_SPACING_MS = 100;
 const waits = new Shared<undefined>();
 
-function capacityError(
-  reason: GroupCapacityError['reason'],
-  group: AutoScalingGroup,
-  failures: Activity[],
-  why: string,
-  cause?: unknown,
-): GroupCapacityError {
-  const words = new Set(failures.map(({ StatusMessage, Description }) => relay(StatusMessage ?? Description)));
-  const state = `Group ${quote(group.AutoScalingGroupName)} has ${capacityOf(group)} of ${group.DesiredCapacity} in service`;
-  return new GroupCapacityError(
-    [`${state}, and ${why}.`, ...words].slice(0, 4).join(' '),
-    group,
-    failures,
-    reason,
-    cause,
-  );
-}
-
 /** Activities go back six weeks, newest first, so this stops at the first page that reaches old ones. */
 async function recentActivities(call: Call, client: AutoScalingClient, name: string): Promise<Activity[]> {
-  const isOld = (activity: Activity): boolean => endedBefore(activity, awsTime(client) - call.elapsedMs() - RECENT_MS);
+  const isOld = (activity: Activity): boolean => endedBefore(activity, call.startedOn(client) - RECENT_MS);
   const found = await allPages(
     (next) => {
       const input = { AutoScalingGroupName: name, ...next };
@@ -68,11 +50,8 @@ export function waitForGroupCapacity(
   name: string,
   options: SettleOptions = {},
 ): Promise<AutoScalingGroup> {
-  return withCall('read', options, async (call) => {
-    checkClient(call, autoScaling, 'Auto Scaling');
-    if (typeof name !== 'string' || name === '') {
-      call.refuse(issue('name', 'It is not a name.', "Give the group's name, as a string."));
-    }
+  return withClient('read', 'Auto Scaling', autoScaling, options, async (call) => {
+    call.refuse(textIssues(name, 'name', 'a name', "Give the group's name, as a string."));
     const { calls } = waits.join(call, autoScaling, '', () => undefined);
     const progress = new Progress();
     const told = new Set<string>();

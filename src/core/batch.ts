@@ -1,13 +1,13 @@
-import { abortable } from '../sdk/abortable.js';
+import { pacerFor } from '../pacing/pacer.js';
+import { Shared } from '../pacing/share.js';
 import { type Client, isStubbed } from '../sdk/client.js';
 import { answered, type Failure, type Outcome } from '../sdk/outcome.js';
 import { type Command, send } from '../sdk/send.js';
+import { now } from '../util/clock.js';
+import { groupBy } from '../util/group-by.js';
+import { abortable } from '../util/signals.js';
 import type { Call } from './call.js';
-import { now } from './clock.js';
-import { groupBy } from './group-by.js';
-import { pacerFor } from './pacer.js';
 import { type Policy, retry } from './retry.js';
-import { Shared } from './share.js';
 
 export type Send = <Output>(command: Command<Output>) => Promise<Outcome<Output>>;
 

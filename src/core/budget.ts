@@ -1,7 +1,7 @@
 import type { Reason } from '../rules/launch.js';
 import type { Budget, Failure } from '../sdk/outcome.js';
+import { now } from '../util/clock.js';
 import type { Call } from './call.js';
-import { now } from './clock.js';
 
 /** Time for four requests that get no answer at all. */
 const NETWORK_MS = 150_000;

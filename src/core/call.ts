@@ -1,9 +1,10 @@
-import { type Client, serviceOf } from '../sdk/client.js';
-import { now } from './clock.js';
+import { awsTime, type Client, serviceOf } from '../sdk/client.js';
+import { now } from '../util/clock.js';
+import { follow } from '../util/signals.js';
+import { quote, relay, seconds } from '../util/text.js';
 import { DeadlineError, type InputIssue, InvalidInputError, issue } from './errors.js';
 import type { EventDetail } from './events.js';
 import { copyOptions, DEFAULT_PROPAGATION_MS, optionIssues, type SettleOptions } from './options.js';
-import { quote, relay, seconds } from './text.js';
 
 /** The reason with which a call's signal aborts at the deadline. */
 export class TimeUp extends Error {
@@ -32,10 +33,10 @@ export class Call {
   readonly options: SettleOptions;
   readonly propagationTimeoutMs: number;
   readonly notFoundGraceMs: number;
+  readonly #stop = new AbortController();
   /** Aborts at the deadline, with a `TimeUp`, or with the caller's signal. */
-  readonly signal: AbortSignal;
+  readonly signal: AbortSignal = this.#stop.signal;
   readonly #startedAt = now();
-  readonly #deadline = new AbortController();
   readonly #deferred: (() => void)[] = [];
   readonly #creates: boolean;
   #waitingFor = 'the call to start';
@@ -54,18 +55,18 @@ export class Call {
     const { signal, lambdaContext } = this.options;
     this.propagationTimeoutMs = propagationTimeoutMs;
     this.notFoundGraceMs = notFoundGraceMs;
-    this.signal = signal ? AbortSignal.any([signal, this.#deadline.signal]) : this.#deadline.signal;
 
     const left = lambdaContext ? lambdaContext.getRemainingTimeInMillis() : Infinity;
     if (typeof left !== 'number' || Number.isNaN(left)) {
       const problem = 'getRemainingTimeInMillis() did not return a number.';
       this.refuse(issue('options.lambdaContext', problem, "Give the handler's context argument."));
     }
+    this.abortWith(signal);
     this.#expireIn(Math.min(timeoutMs, left - Math.min(2000, Math.max(250, left / 4))));
   }
 
   #expireIn(ms: number): void {
-    const expire = (): void => this.#deadline.abort(this.timeUp());
+    const expire = (): void => this.#stop.abort(this.timeUp());
     if (ms <= 0) expire();
     else if (ms <= LONGEST_TIMER_MS) {
       const timer = setTimeout(expire, ms);
@@ -73,13 +74,22 @@ export class Call {
     }
   }
 
-  /** A wait for instances gets ten minutes from now, unless the caller gave `timeoutMs`. */
+  abortWith(signal: AbortSignal | undefined): void {
+    if (signal) this.defer(follow(signal, this.#stop));
+  }
+
+  /** A wait gets ten minutes from now, unless the caller gave `timeoutMs`. */
   limitWait(): void {
     if (this.options.timeoutMs === undefined) this.#expireIn(600_000);
   }
 
   elapsedMs(): number {
     return now() - this.#startedAt;
+  }
+
+  /** When the call began, on AWS's clock. */
+  startedOn(client: Client): number {
+    return awsTime(client) - this.elapsedMs();
   }
 
   emit(event: EventDetail, message: string): void {
@@ -138,10 +148,25 @@ export async function withCall<T>(
   }
 }
 
-/** Refuses what is no client, or is another service's. */
-export function checkClient(call: Call, client: Client, service: 'EC2' | 'Auto Scaling' | 'IAM'): void {
+type Service = 'EC2' | 'Auto Scaling' | 'IAM';
+
+/** Finds what is no client, or is another service's. */
+export function clientIssues(client: Client, service: Service, path = 'client'): InputIssue[] {
   const actual = typeof client?.send === 'function' ? (serviceOf(client) ?? service) : undefined;
-  if (actual === service) return;
+  if (actual === service) return [];
   const problem = actual ? `This is a client for ${quote(actual)}.` : 'This is not an SDK v3 client.';
-  call.refuse(issue('client', problem, `Give an ${service.replace(' ', '')}Client as the first argument.`));
+  return issue(path, problem, `Give an ${service.replace(' ', '')}Client.`);
 }
+
+/** How a public function opens: it checks its options and its client, and sets its deadline. */
+export const withClient = <T>(
+  purpose: 'create' | 'read',
+  service: Service,
+  client: Client,
+  options: SettleOptions,
+  work: (call: Call) => Promise<T>,
+): Promise<T> =>
+  withCall(purpose, options, (call) => {
+    call.refuse(clientIssues(client, service));
+    return work(call);
+  });

@@ -1,38 +1,47 @@
 import type { Failure, Outcome } from '../sdk/outcome.js';
+import { quote, relay } from '../util/text.js';
 import { asDeadlineError, type Call } from './call.js';
 import { OutcomeUnknownError } from './errors.js';
 import { type Policy, retry } from './retry.js';
-import { quote, relay } from './text.js';
+
+/** One try of a create call. A workflow adds what its request depends on. */
+export interface Attempt {
+  /** The token to repeat the call with, should its outcome stay open. */
+  clientToken?: string | undefined;
+}
 
 /** What a create call is known by, should its outcome stay open. */
-export interface Identity {
+export interface Identity extends Attempt {
   operation: string;
-  clientToken?: string | undefined;
   groupName?: string | undefined;
 }
 
 /** Explains a refused instance profile. */
 export interface Diagnosis {
-  /** Sees each failure, and says whether further tries are known to be useless. */
-  isHopeless(failure: Failure): boolean;
+  note(failure: Failure): void;
+  /** Whether the call is held up by a profile that IAM has shown missing, or without a role, for the grace time. */
+  isProfileWrong(): boolean;
   /** The error to throw for the last failure. `ending` says what was created. */
   explain(failure: Failure, ending: string): Promise<unknown>;
   stop(): void;
 }
 
 /**
- * What to do about an outcome: take this outcome in its place; send again at once, since the request has changed; or
- * fail with an error that proves that no request of this call was carried out.
+ * What to do about a failure: take this outcome in its place; send again at once, since the request has changed; or
+ * fail with an error that proves that no request of this call was carried out. `attempt` replaces the current one.
  */
-export type Recovery<T> = Outcome<T> | { type: 'resend' } | { type: 'disproved'; error: unknown };
+export type Recovery<T, A = Attempt> = (Outcome<T> | { type: 'resend' } | { type: 'disproved'; error: unknown }) & {
+  attempt?: A;
+};
 
-export interface Creation<T> extends Identity {
+export interface Creation<T, A extends Attempt> extends Omit<Identity, 'clientToken'> {
+  first: A;
   /** The caller gave the key or token, so an earlier call may have used it. */
   repeatable: boolean;
   diagnosis: Diagnosis;
-  /** Sends one request. `mayExist` says that an earlier one may have been carried out. */
-  send(mayExist: boolean): Promise<Outcome<T>>;
-  recover?(failure: Failure, mayExist: boolean): Promise<Recovery<T>>;
+  /** Sends one request, and names the attempt if it sent another. `mayExist`: an earlier one may have been carried out. */
+  send(attempt: A, mayExist: boolean): Promise<Outcome<T> & { attempt?: A }>;
+  recover?(failure: Failure, attempt: A, mayExist: boolean): Promise<Recovery<T, A>>;
   /** A limit on unanswered requests, for a call that has no token to make a repeat safe. */
   maxUnanswered?: number | undefined;
 }
@@ -56,30 +65,38 @@ export const nothingWas = (done: string, repeatable: boolean): string =>
  * The protocol of every create call. Once a request has gone unanswered, every failure is an unknown outcome: even a
  * refusal proves nothing then, as it may come from a replica that has not heard of that request.
  */
-export async function create<T>(call: Call, creation: Creation<T>): Promise<T> {
-  const { operation, diagnosis, repeatable, maxUnanswered = Infinity } = creation;
+export async function create<T, A extends Attempt>(
+  call: Call,
+  creation: Creation<T, A>,
+): Promise<{ output: T; attempt: A }> {
+  const { operation, groupName, diagnosis, repeatable, maxUnanswered = Infinity } = creation;
+  let attempt = creation.first;
   let unanswered = 0;
 
-  const attempt = async (): Promise<Outcome<T>> => {
-    const outcome = await creation.send(unanswered > 0);
+  const tryOnce = async (): Promise<Outcome<T>> => {
+    const { attempt: sent = attempt, ...outcome } = await creation.send(attempt, unanswered > 0);
+    attempt = sent;
     if (outcome.type === 'answered') return outcome;
     if (outcome.type === 'unknown') unanswered++;
-    const next = (await creation.recover?.(outcome, unanswered > 0)) ?? outcome;
-    if (next.type === 'resend') return attempt();
+    const next: Recovery<T, A> = (await creation.recover?.(outcome, attempt, unanswered > 0)) ?? outcome;
+    attempt = next.attempt ?? attempt;
+    if (next.type === 'resend') return tryOnce();
     if (next.type !== 'disproved') return next;
     unanswered = 0;
     return { type: 'refused', reason: 'other', error: next.error };
   };
-  const policy: Policy = (failure, usual) =>
-    diagnosis.isHopeless(failure) || unanswered >= maxUnanswered ? undefined : (failure.budget ?? usual);
+  const policy: Policy = (failure, usual) => {
+    diagnosis.note(failure);
+    return diagnosis.isProfileWrong() || unanswered >= maxUnanswered ? undefined : (failure.budget ?? usual);
+  };
 
   call.waitFor(`${operation} to succeed`);
   try {
-    const outcome = await retry(call, operation, attempt, policy);
-    if (outcome.type === 'answered') return outcome.output;
+    const outcome = await retry(call, operation, tryOnce, policy);
+    if (outcome.type === 'answered') return { output: outcome.output, attempt };
     throw unanswered > 0 ? outcome.error : await diagnosis.explain(outcome, nothingWas('launched', repeatable));
   } catch (error) {
-    if (unanswered > 0) throw unknownOutcome(creation, error);
+    if (unanswered > 0) throw unknownOutcome({ operation, groupName, clientToken: attempt.clientToken }, error);
     throw asDeadlineError(error, nothingWas('created', repeatable));
   } finally {
     diagnosis.stop();

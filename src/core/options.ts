@@ -1,8 +1,8 @@
 import type { IAMClient } from '@aws-sdk/client-iam';
 import { type Client, serviceOf } from '../sdk/client.js';
+import { quote } from '../util/text.js';
 import { type InputIssue, issue } from './errors.js';
 import type { SettleEvent } from './events.js';
-import { quote } from './text.js';
 
 /**
  * The options of every function. A function ignores those that are not for it, so one object can serve all, unless it

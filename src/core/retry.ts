@@ -1,11 +1,12 @@
+import pRetry, { type Options } from 'p-retry';
+import { pacerFor } from '../pacing/pacer.js';
 import type { Client } from '../sdk/client.js';
 import type { Budget, Failure, Outcome } from '../sdk/outcome.js';
 import { type Command, send } from '../sdk/send.js';
+import { sleep } from '../util/signals.js';
+import { relay } from '../util/text.js';
 import { notFoundFor, Spending, usualBudget } from './budget.js';
 import type { Call } from './call.js';
-import { pacerFor } from './pacer.js';
-import { AGAIN, jitter, type Look, poll } from './poll.js';
-import { relay } from './text.js';
 
 /** Chooses the budget for a failure, given the usual one. With none, the failure is final. */
 export type Policy = (failure: Failure, usual: Budget | undefined) => Budget | undefined;
@@ -19,9 +20,27 @@ export const notFoundUpTo =
 /** For a request that the call can do without. */
 export const onlyThrottles: Policy = ({ reason }, usual) => (reason === 'throttled' ? usual : undefined);
 
+/** p-retry's schedule. Its jitter makes each pause once to twice as long. */
+export type Backoff = Required<Pick<Options, 'minTimeout' | 'factor' | 'maxTimeout'>>;
+
 /** Nearly flat: a profile is ready after 5 to 10 s, and a doubling pause would sleep through that moment. */
-const backoffMs = (retries: number): number => jitter(Math.min(2000, 450 * 1.015 ** retries));
+const NEARLY_FLAT: Backoff = { minTimeout: 450, factor: 1.015, maxTimeout: 3500 };
 const LONGEST_RETRY_AFTER_MS = 60_000;
+const JITTER_AT_CAP_MS = 450;
+
+/** p-retry repeats only what throws an Error. */
+const FAILED = new Error('The attempt failed.');
+
+/** What p-retry's own pause lacks: AWS's Retry-After, and jitter once the pause has reached its cap. */
+function extraPauseMs(
+  { retryAfterMs = 0 }: Failure,
+  { minTimeout, factor, maxTimeout }: Backoff,
+  retries: number,
+): number {
+  const leastMs = Math.min(maxTimeout, minTimeout * factor ** retries);
+  const jitterMs = leastMs === maxTimeout ? Math.random() * JITTER_AT_CAP_MS : 0;
+  return Math.max(jitterMs, Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS) - leastMs);
+}
 
 /** Repeats `attempt` for as long as its failure's budget allows, and gives the last outcome. Only an abort throws. */
 export function retry<T>(
@@ -29,25 +48,34 @@ export function retry<T>(
   operation: string,
   attempt: () => Promise<Outcome<T>>,
   policy: Policy = (_, usual) => usual,
+  backoff: Backoff = NEARLY_FLAT,
 ): Promise<Outcome<T>> {
+  const { signal } = call;
   const spending = new Spending();
-  let [attempts, pauseMs] = [0, 0];
 
-  const look = async (): Promise<Look<Outcome<T>>> => {
-    const outcome = await attempt();
-    const budget = outcome.type === 'answered' ? undefined : policy(outcome, usualBudget(call, outcome.reason));
-    if (outcome.type === 'answered' || !budget || !spending.allows(outcome, budget)) {
-      call.retrying(undefined);
-      return outcome;
-    }
-    call.signal.throwIfAborted();
-    pauseMs = Math.max(backoffMs(attempts), Math.min(outcome.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS));
-    call.retrying(outcome.error);
-    const message = `${operation} will be tried again: ${relay(outcome.error)} ${budget.note ?? ''}`.trim();
-    call.emit({ type: 'retry', operation, attempt: ++attempts, reason: budget.event }, message);
-    return AGAIN;
-  };
-  return poll(call.signal, look, () => pauseMs);
+  // The result goes past p-retry, which drops a success once its signal has aborted, and wraps what is no Error.
+  return new Promise((resolve, reject) => {
+    const tryOnce = async (attemptNumber: number): Promise<void> => {
+      const outcome = await attempt();
+      const budget = outcome.type === 'answered' ? undefined : policy(outcome, usualBudget(call, outcome.reason));
+      if (outcome.type === 'answered' || !budget || !spending.allows(outcome, budget)) {
+        call.retrying(undefined);
+        return resolve(outcome);
+      }
+      signal.throwIfAborted();
+      call.retrying(outcome.error);
+      const message = `${operation} will be tried again: ${relay(outcome.error)} ${budget.note ?? ''}`.trim();
+      call.emit({ type: 'retry', operation, attempt: attemptNumber, reason: budget.event }, message);
+      const extraMs = extraPauseMs(outcome, backoff, attemptNumber - 1);
+      if (extraMs > 0) await sleep(signal, extraMs);
+      throw FAILED;
+    };
+    pRetry(
+      (attemptNumber) =>
+        tryOnce(attemptNumber).catch((error) => (error === FAILED ? Promise.reject(error) : reject(error))),
+      { ...backoff, retries: Infinity, randomize: true, signal },
+    ).catch(() => reject(signal.reason));
+  });
 }
 
 /** Sends one request when the client's pace allows. */

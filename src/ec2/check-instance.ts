@@ -1,21 +1,21 @@
 import { type EC2Client, type RunInstancesCommandInput, RunInstancesRequest$ } from '@aws-sdk/client-ec2';
 import { batch, orThrow } from '../core/batch.js';
-import { checkClient, withCall } from '../core/call.js';
-import { now } from '../core/clock.js';
-import { issue } from '../core/errors.js';
+import { withClient } from '../core/call.js';
+import { textIssues } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { AGAIN, poll } from '../core/poll.js';
-import { quote } from '../core/text.js';
 import { readInput } from '../input/read-input.js';
 import { awsTime } from '../sdk/client.js';
 import type { Failure } from '../sdk/outcome.js';
-import { type Blueprint, showsAllVolumes } from './blueprint.js';
+import { now } from '../util/clock.js';
+import { quote } from '../util/text.js';
 import { compare, type InstanceCheck } from './check/compare.js';
 import { readActual } from './check/read-actual.js';
-import { INSTANCES } from './describe.js';
-import { isPending, isSettled } from './instance.js';
-import { readBlueprint } from './read-blueprint.js';
-import { launchIssues } from './validate.js';
+import { INSTANCES } from './instances/describe.js';
+import { isPending, isSettled } from './instances/state.js';
+import { type Blueprint, showsAllVolumes } from './launch/blueprint.js';
+import { readBlueprint } from './launch/read-blueprint.js';
+import { launchIssues } from './launch/validate.js';
 
 const isGone = ({ reason }: Failure): boolean => reason === 'not-found' || reason === 'image-unavailable';
 
@@ -32,12 +32,8 @@ export function checkInstance(
   input: RunInstancesCommandInput,
   options: SettleOptions = {},
 ): Promise<InstanceCheck> {
-  return withCall('read', options, (call) => {
-    checkClient(call, ec2, 'EC2');
-    if (typeof instanceId !== 'string' || instanceId === '') {
-      const fix = "Give one instance id, such as 'i-0123abcd'.";
-      call.refuse(issue('instanceId', 'It is not an id.', fix));
-    }
+  return withClient('read', 'EC2', ec2, options, (call) => {
+    call.refuse(textIssues(instanceId, 'instanceId', 'an id', "Give one instance id, such as 'i-0123abcd'."));
     const surroundings = { partition: undefined, allowPlaceholders: call.options.allowPlaceholders };
     const asked = readInput(call, RunInstancesRequest$, input)((copy) => launchIssues(copy, '', surroundings));
     call.waitFor(`instance ${quote(instanceId)} and its volumes to show`);

@@ -4,33 +4,32 @@ import {
   CreateFleetRequest$,
   type EC2Client,
 } from '@aws-sdk/client-ec2';
-import { checkClient, withCall } from '../core/call.js';
+import { withClient } from '../core/call.js';
 import { type InputIssue, issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
-import { some } from '../core/text.js';
 import { isRepeatable } from '../core/token.js';
-import { itemsOf, readInput } from '../input/read-input.js';
-import { regionOf } from '../sdk/client.js';
+import { itemsOf } from '../input/read-input.js';
+import { some } from '../util/text.js';
 import { fleetIds, launchedCapacity, launchOf, neededCapacity } from './fleet/capacity.js';
-import { fleetError, requestFleet } from './fleet/request.js';
-import { partitionOf } from './partition.js';
+import { fleetError } from './fleet/error.js';
+import { requestFleet } from './fleet/request.js';
+import { InstanceWait } from './instances/wait.js';
+import { untilRunning } from './launch/until-running.js';
+import { launchIssues, readRequest, specificationIssues, type Surroundings, tokenIssues } from './launch/validate.js';
 import { withoutTags } from './tagging/plan.js';
-import { untilRunning } from './until-running.js';
-import { launchIssues, specificationIssues, tokenIssues } from './validate.js';
-import { InstanceWait } from './wait.js';
 
 function fleetIssues(
   { LaunchTemplateConfigs, TagSpecifications, ClientToken, Type }: CreateFleetCommandInput,
-  { allowPlaceholders, until }: SettleOptions,
-  partition: string | undefined,
+  surroundings: Surroundings,
+  until: SettleOptions['until'],
 ): InputIssue[] {
   const problem = 'Only an instant fleet names its instances, so there are none to wait for.';
   const fix = "Give Type: 'instant', or leave out until.";
   return [
     ...itemsOf(LaunchTemplateConfigs, 'LaunchTemplateConfigs')
       .flatMap(([{ Overrides }, at]) => itemsOf(Overrides, `${at}.Overrides`))
-      .flatMap(([override, at]) => launchIssues(override, `${at}.`, { partition, allowPlaceholders })),
-    ...specificationIssues(TagSpecifications, 'TagSpecifications', allowPlaceholders),
+      .flatMap(([override, at]) => launchIssues(override, `${at}.`, surroundings)),
+    ...specificationIssues(TagSpecifications, 'TagSpecifications', surroundings.allowPlaceholders),
     ...tokenIssues(ClientToken),
     ...(until === 'running' && Type !== 'instant' ? issue('options.until', problem, fix) : []),
   ];
@@ -47,12 +46,11 @@ export function createFleet(
   input: CreateFleetCommandInput,
   options: SettleOptions = {},
 ): Promise<CreateFleetCommandOutput> {
-  return withCall('create', options, async (call) => {
-    checkClient(call, ec2, 'EC2');
-    const check = readInput(call, CreateFleetRequest$, input);
-    call.waitFor("the client's region");
-    const partition = partitionOf(await regionOf(ec2, call.signal));
-    const request = withoutTags(check((copy) => fleetIssues(copy, call.options, partition)));
+  return withClient('create', 'EC2', ec2, options, async (call) => {
+    const checked = await readRequest(call, ec2, CreateFleetRequest$, input, (fleet, surroundings) =>
+      fleetIssues(fleet, surroundings, call.options.until),
+    );
+    const request = withoutTags(checked);
 
     const output = await requestFleet(call, ec2, request);
     const instanceIds = fleetIds(output);

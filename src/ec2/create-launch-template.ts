@@ -5,17 +5,14 @@ import {
   CreateLaunchTemplateRequest$,
   type EC2Client,
 } from '@aws-sdk/client-ec2';
-import { checkClient, withCall } from '../core/call.js';
+import { withClient } from '../core/call.js';
 import { create } from '../core/create.js';
 import type { SettleOptions } from '../core/options.js';
 import { sendPaced } from '../core/retry.js';
 import { isRepeatable, tokenFor } from '../core/token.js';
 import { diagnoseProfile } from '../iam/diagnosis.js';
-import { readInput } from '../input/read-input.js';
-import { regionOf } from '../sdk/client.js';
-import { partitionOf } from './partition.js';
+import { launchIssues, readRequest, specificationIssues, tokenIssues } from './launch/validate.js';
 import { withoutTags } from './tagging/plan.js';
-import { launchIssues, specificationIssues, tokenIssues } from './validate.js';
 
 const operation = 'CreateLaunchTemplate';
 
@@ -31,27 +28,23 @@ export function createLaunchTemplate(
   input: CreateLaunchTemplateCommandInput,
   options: SettleOptions = {},
 ): Promise<CreateLaunchTemplateCommandOutput> {
-  return withCall('create', options, async (call) => {
-    const { allowPlaceholders, idempotencyKey } = call.options;
-    checkClient(call, ec2, 'EC2');
-    const check = readInput(call, CreateLaunchTemplateRequest$, input);
-    call.waitFor("the client's region");
-    const partition = partitionOf(await regionOf(ec2, call.signal));
-    const checked = check((template) => [
-      ...launchIssues(template.LaunchTemplateData ?? {}, 'LaunchTemplateData.', { partition, allowPlaceholders }),
-      ...specificationIssues(template.TagSpecifications, 'TagSpecifications', allowPlaceholders),
+  return withClient('create', 'EC2', ec2, options, async (call) => {
+    const checked = await readRequest(call, ec2, CreateLaunchTemplateRequest$, input, (template, surroundings) => [
+      ...launchIssues(template.LaunchTemplateData ?? {}, 'LaunchTemplateData.', surroundings),
+      ...specificationIssues(template.TagSpecifications, 'TagSpecifications', surroundings.allowPlaceholders),
       ...tokenIssues(template.ClientToken, LONGEST_TOKEN),
     ]);
-    const clientToken = tokenFor(operation, checked.ClientToken, idempotencyKey);
+    const clientToken = tokenFor(operation, checked.ClientToken, call.options.idempotencyKey);
     const data = checked.LaunchTemplateData && withoutTags(checked.LaunchTemplateData);
     const request = { ...withoutTags(checked), LaunchTemplateData: data, ClientToken: clientToken };
 
-    return create(call, {
+    const { output } = await create(call, {
       operation,
-      clientToken,
+      first: { clientToken },
       repeatable: isRepeatable(call, checked),
       diagnosis: diagnoseProfile(call, operation, data ?? {}),
       send: () => sendPaced(call, ec2, operation, new CreateLaunchTemplateCommand(request)),
     });
+    return output;
   });
 }

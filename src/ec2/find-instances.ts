@@ -1,14 +1,14 @@
 import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
 import { batch, orThrow } from '../core/batch.js';
-import { checkClient, withCall } from '../core/call.js';
-import { issue } from '../core/errors.js';
+import { withClient } from '../core/call.js';
+import { textIssues } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { AGAIN, poll } from '../core/poll.js';
-import { quote } from '../core/text.js';
 import { tokenFor } from '../core/token.js';
-import { RESERVATIONS_BY_TOKEN } from './describe.js';
-import { isDead } from './instance.js';
-import { possibleTokens } from './launch-token.js';
+import { quote } from '../util/text.js';
+import { RESERVATIONS_BY_TOKEN } from './instances/describe.js';
+import { isDead } from './instances/state.js';
+import { possibleTokens } from './launch/token.js';
 
 /**
  * Gives the live instances that `runInstances` launched under a key, such as for a rollback after an
@@ -19,11 +19,8 @@ export function findInstances(
   idempotencyKey: string,
   options: SettleOptions = {},
 ): Promise<Instance[]> {
-  return withCall('read', options, (call) => {
-    checkClient(call, ec2, 'EC2');
-    if (typeof idempotencyKey !== 'string' || idempotencyKey === '') {
-      call.refuse(issue('idempotencyKey', 'It is not a key.', "Give the launch's idempotencyKey."));
-    }
+  return withClient('read', 'EC2', ec2, options, (call) => {
+    call.refuse(textIssues(idempotencyKey, 'idempotencyKey', 'a key', "Give the launch's idempotencyKey."));
     const tokens = possibleTokens(tokenFor('RunInstances', undefined, idempotencyKey));
     call.waitFor(`any instance of key ${quote(idempotencyKey)} to show`);
 

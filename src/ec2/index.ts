@@ -1,25 +1,19 @@
-export { type Classification, classifyError } from '../rules/classify.js';
-export {
-  DeadlineError,
-  FleetError,
-  InstanceStateError,
-  TaggingError,
-  type InputIssue,
-  InstanceProfileError,
-  InvalidInputError,
-  isSettleError,
-  OutcomeUnknownError,
-  SettleError,
-} from '../core/errors.js';
+export { DeadlineError, type InputIssue, InvalidInputError, OutcomeUnknownError, SettleError } from '../core/errors.js';
 export type { SettleEvent } from '../core/events.js';
 export type { SettleOptions } from '../core/options.js';
-export type { PendingTags } from '../core/pending.js';
+export { InstanceProfileError } from '../iam/error.js';
 export { waitForInstanceProfile } from '../iam/wait-for-profile.js';
+export { isSettleError } from '../is-settle-error.js';
+export { type Classification, classifyError } from '../rules/classify.js';
 export { checkInstance } from './check-instance.js';
 export type { Difference, InstanceCheck, Unverified } from './check/compare.js';
 export { createFleet } from './create-fleet.js';
 export { createLaunchTemplate } from './create-launch-template.js';
 export { findInstances } from './find-instances.js';
-export { runInstances } from './run-instances.js';
+export { FleetError } from './fleet/error.js';
+export { InstanceStateError } from './instances/error.js';
 export { resumeTagging } from './resume-tagging.js';
+export { runInstances } from './run-instances.js';
+export { TaggingError } from './tagging/error.js';
+export type { PendingTags } from './tagging/pending.js';
 export { waitForInstances } from './wait-for-instances.js';

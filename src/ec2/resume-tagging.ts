@@ -1,12 +1,13 @@
 import type { EC2Client } from '@aws-sdk/client-ec2';
-import { type Call, checkClient, withCall } from '../core/call.js';
+import { type Call, withCall, withClient } from '../core/call.js';
 import { issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
-import type { PendingTags } from '../core/pending.js';
-import { quote, some } from '../core/text.js';
 import { regionOf } from '../sdk/client.js';
-import { finishTagging, type Stop, taggingError } from './tagging/finish.js';
-import { pendingIssues } from './tagging/pending.js';
+import { quote, some } from '../util/text.js';
+import { taggingError } from './tagging/error.js';
+import { finishTagging } from './tagging/finish.js';
+import { startJob, type Stop } from './tagging/job.js';
+import { pendingIssues, type PendingTags } from './tagging/pending.js';
 
 /**
  * Finishes each instance on its own, since one unknown id fails a whole request. The instances of a launch show
@@ -19,7 +20,9 @@ async function finishEach(call: Call, ec2: EC2Client, pending: PendingTags): Pro
   const ends = await Promise.all(
     pending.instanceIds.map(async (id) => {
       const own = { ...structuredClone(pending), instanceIds: [id] };
-      const stop = await withCall('read', options, (part) => finishTagging(part, ec2, own, instanceWaitMs));
+      const stop = await withCall('read', options, (part) =>
+        finishTagging(startJob({ call: part, ec2, pending: own, instanceWaitMs })),
+      );
       anyTagged ||= !stop;
       return { id, own, stop };
     }),
@@ -37,8 +40,7 @@ async function finishEach(call: Call, ec2: EC2Client, pending: PendingTags): Pro
  * @throws {@link TaggingError} with what is still left, if it is stopped again or an instance is gone.
  */
 export function resumeTagging(ec2: EC2Client, pending: PendingTags, options: SettleOptions = {}): Promise<void> {
-  return withCall('read', options, async (call) => {
-    checkClient(call, ec2, 'EC2');
+  return withClient('read', 'EC2', ec2, options, async (call) => {
     call.refuse(pendingIssues(pending));
     const left = structuredClone(pending);
     const output = { $metadata: {}, Instances: left.instanceIds.map((InstanceId) => ({ InstanceId })) };
@@ -49,7 +51,8 @@ export function resumeTagging(ec2: EC2Client, pending: PendingTags, options: Set
     }
 
     const several = left.instanceIds.length > 1;
-    let stop = await finishTagging(call, ec2, left, () => (several ? 0 : call.propagationTimeoutMs));
+    const instanceWaitMs = (): number => (several ? 0 : call.propagationTimeoutMs);
+    let stop = await finishTagging(startJob({ call, ec2, pending: left, instanceWaitMs }));
     if (several && stop?.unknownInstance) stop = await finishEach(call, ec2, left);
     if (stop) throw taggingError(output, left, stop.cause);
   });

@@ -1,20 +1,18 @@
 import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
-import { checkClient, TimeUp, withCall } from '../core/call.js';
-import type { InputIssue } from '../core/errors.js';
+import { TimeUp, withClient } from '../core/call.js';
+import { type InputIssue, issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
-import { quote, seconds } from '../core/text.js';
-import { InstanceWait } from './wait.js';
+import { quote, seconds } from '../util/text.js';
+import { InstanceWait } from './instances/wait.js';
 
 function argumentIssues(ids: unknown, state: unknown): InputIssue[] {
-  const issues: InputIssue[] = [];
-  if (!Array.isArray(ids) || !Array.from(ids).every((id) => typeof id === 'string' && id !== '')) {
-    issues.push({ path: 'instanceIds', problem: 'It is not a list of ids.', fix: "Give one like ['i-0123abcd']." });
-  }
-  if (state !== 'running' && state !== 'stopped' && state !== 'terminated') {
-    const problem = `${typeof state === 'string' ? quote(state) : 'This'} is not a state to wait for.`;
-    issues.push({ path: 'state', problem, fix: "Give 'running', 'stopped' or 'terminated'." });
-  }
-  return issues;
+  const areIds = Array.isArray(ids) && Array.from(ids).every((id) => typeof id === 'string' && id !== '');
+  const isState = state === 'running' || state === 'stopped' || state === 'terminated';
+  const problem = `${typeof state === 'string' ? quote(state) : 'This'} is not a state to wait for.`;
+  return [
+    ...(areIds ? [] : issue('instanceIds', 'It is not a list of ids.', "Give one like ['i-0123abcd'].")),
+    ...(isState ? [] : issue('state', problem, "Give 'running', 'stopped' or 'terminated'.")),
+  ];
 }
 
 /**
@@ -30,8 +28,7 @@ export function waitForInstances(
   state: 'running' | 'stopped' | 'terminated',
   options: SettleOptions = {},
 ): Promise<Instance[]> {
-  return withCall('read', options, async (call) => {
-    checkClient(call, ec2, 'EC2');
+  return withClient('read', 'EC2', ec2, options, async (call) => {
     call.refuse(argumentIssues(instanceIds, state));
     const wait = new InstanceWait(call, ec2, [...instanceIds]);
 

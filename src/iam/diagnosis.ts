@@ -1,10 +1,10 @@
 import type { Call } from '../core/call.js';
-import { now } from '../core/clock.js';
 import type { Diagnosis } from '../core/create.js';
-import { InstanceProfileError } from '../core/errors.js';
-import { quote, relay, seconds } from '../core/text.js';
-import { abortable } from '../sdk/abortable.js';
 import type { Failure } from '../sdk/outcome.js';
+import { now } from '../util/clock.js';
+import { abortable } from '../util/signals.js';
+import { quote, relay, seconds } from '../util/text.js';
+import { InstanceProfileError } from './error.js';
 import { describeSighting, explainSighting, nameOf } from './profile.js';
 import { type ProfileCarrier, profileSource } from './source.js';
 import { joinWatch, type Watch } from './watch.js';
@@ -29,9 +29,9 @@ function whatIamShows({ profile, watch }: Refusal): string {
 export function diagnoseProfile(call: Call, operation: string, input: ProfileCarrier): Diagnosis {
   const { iam } = call.options;
   let refusal: Refusal | undefined;
-  let hopeless = false;
+  let isWrong = false;
 
-  const note = ({ error, profile: named }: Failure): Refusal => {
+  const refusalOf = ({ error, profile: named }: Failure): Refusal => {
     const profile = profileSource(input).profile ?? named ?? '';
     // EC2 calls one profile by its name while it is unknown, and by its ARN while it has no role.
     if (refusal && nameOf(refusal.profile) === nameOf(profile)) return Object.assign(refusal, { error });
@@ -42,16 +42,18 @@ export function diagnoseProfile(call: Call, operation: string, input: ProfileCar
   };
 
   return {
-    isHopeless(failure) {
-      if (failure.reason === 'profile') refusal = note(failure);
+    note(failure) {
+      if (failure.reason === 'profile') refusal = refusalOf(failure);
       // A throttle says nothing new about the profile. Any other failure shows that EC2 got past it.
-      else if (failure.reason !== 'throttled') return false;
+      const isHeldUp = failure.reason === 'profile' || failure.reason === 'throttled';
       const { status = 'ready', askedAt = 0 } = refusal?.watch?.latest ?? {};
-      return (hopeless = status !== 'ready' && askedAt - (refusal?.at ?? 0) >= call.notFoundGraceMs);
+      isWrong = isHeldUp && status !== 'ready' && askedAt - (refusal?.at ?? 0) >= call.notFoundGraceMs;
     },
 
+    isProfileWrong: () => isWrong,
+
     async explain(failure, ending) {
-      if (!refusal || !(hopeless || failure.reason === 'profile')) return failure.error;
+      if (!refusal || !(isWrong || failure.reason === 'profile')) return failure.error;
       const { profile, at, error, watch } = refusal;
       const { origin } = profileSource(input);
       const fail = (reason: InstanceProfileError['reason'], message: string): InstanceProfileError => {
@@ -59,7 +61,7 @@ export function diagnoseProfile(call: Call, operation: string, input: ProfileCar
         return new InstanceProfileError(whole, reason, profile, now() - at, error);
       };
       const latest = watch?.latest;
-      if (hopeless && latest && latest.status !== 'ready') {
+      if (isWrong && latest && latest.status !== 'ready') {
         const explained = explainSighting(latest, profile, latest.askedAt - at, watch.hint);
         return fail(latest.status, await abortable(call.signal, explained));
       }

@@ -1,13 +1,8 @@
-import {
-  GetInstanceProfileCommand,
-  type IAMClient,
-  type InstanceProfile,
-  ListInstanceProfilesForRoleCommand,
-} from '@aws-sdk/client-iam';
+import type { IAMClient, InstanceProfile } from '@aws-sdk/client-iam';
 import { type Call, withCall } from '../core/call.js';
 import { notFoundUpTo, request } from '../core/retry.js';
-import { quote, seconds } from '../core/text.js';
 import { outputOf } from '../sdk/outcome.js';
+import { quote, seconds } from '../util/text.js';
 
 /** What IAM showed. A `namesake` is the ARN of a profile with the same name, but another account or path. */
 export type Sighting =
@@ -21,9 +16,10 @@ export const describeSighting = ({ status }: Sighting, profile: string): string 
 export const nameOf = (nameOrArn: string): string => nameOrArn.slice(nameOrArn.lastIndexOf('/') + 1);
 
 export async function lookUp(call: Call, iam: IAMClient, nameOrArn: string): Promise<Sighting> {
-  const command = (): GetInstanceProfileCommand =>
-    new GetInstanceProfileCommand({ InstanceProfileName: nameOf(nameOrArn) });
-  const outcome = await request(call, iam, 'GetInstanceProfile', command, notFoundUpTo(0));
+  // Loaded late, to keep it out of a cold start. The caller has made an IAM client, so it is in the module cache by now.
+  const { GetInstanceProfileCommand: Get } = await import('@aws-sdk/client-iam');
+  const input = { InstanceProfileName: nameOf(nameOrArn) };
+  const outcome = await request(call, iam, 'GetInstanceProfile', () => new Get(input), notFoundUpTo(0));
   const missing = outcome.type !== 'answered' && outcome.reason === 'not-found';
   const profile = missing ? undefined : outputOf(outcome).InstanceProfile;
   if (!profile) return { status: 'not-found' };
@@ -35,10 +31,10 @@ export async function lookUp(call: Call, iam: IAMClient, nameOrArn: string): Pro
 /** The usual mistake is a role's name. This only improves a message, so it gets little time and never fails. */
 export async function roleHint(signal: AbortSignal, iam: IAMClient, nameOrArn: string): Promise<string> {
   const RoleName = nameOf(nameOrArn);
-  const command = (): ListInstanceProfilesForRoleCommand => new ListInstanceProfilesForRoleCommand({ RoleName });
   try {
+    const { ListInstanceProfilesForRoleCommand: List } = await import('@aws-sdk/client-iam');
     const outcome = await withCall('read', { signal, timeoutMs: 1500 }, (call) =>
-      request(call, iam, 'ListInstanceProfilesForRole', command, notFoundUpTo(0)),
+      request(call, iam, 'ListInstanceProfilesForRole', () => new List({ RoleName }), notFoundUpTo(0)),
     );
     const { InstanceProfiles = [] } = outputOf(outcome);
     const names = InstanceProfiles.map(({ InstanceProfileName }) => quote(InstanceProfileName)).join(' or ');

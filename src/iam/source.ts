@@ -1,4 +1,4 @@
-import { quote } from '../core/text.js';
+import { quote } from '../util/text.js';
 
 interface TemplateReference {
   LaunchTemplateId?: string | undefined;

@@ -1,5 +1,5 @@
 import { type InputIssue, issue } from '../core/errors.js';
-import { quote } from '../core/text.js';
+import { quote } from '../util/text.js';
 import { nameOf } from './profile.js';
 
 export function nameIssues(name: string, path: string): InputIssue[] {

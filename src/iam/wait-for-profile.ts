@@ -1,9 +1,9 @@
 import type { IAMClient, InstanceProfile } from '@aws-sdk/client-iam';
-import { checkClient, withCall } from '../core/call.js';
-import { InstanceProfileError } from '../core/errors.js';
+import { withClient } from '../core/call.js';
 import type { SettleOptions } from '../core/options.js';
 import { AGAIN, poll } from '../core/poll.js';
-import { quote } from '../core/text.js';
+import { quote } from '../util/text.js';
+import { InstanceProfileError } from './error.js';
 import { describeSighting, explainSighting, lookUp, roleHint } from './profile.js';
 import { arnIssues, nameIssues } from './validate.js';
 
@@ -18,8 +18,7 @@ export function waitForInstanceProfile(
   nameOrArn: string,
   options: SettleOptions = {},
 ): Promise<InstanceProfile> {
-  return withCall('read', options, (call) => {
-    checkClient(call, iam, 'IAM');
+  return withClient('read', 'IAM', iam, options, (call) => {
     const profile = typeof nameOrArn === 'string' ? nameOrArn : '';
     call.refuse(profile.startsWith('arn:') ? arnIssues(profile, 'nameOrArn') : nameIssues(profile, 'nameOrArn'));
     let shown: string | undefined;

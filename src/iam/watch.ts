@@ -1,9 +1,9 @@
 import type { IAMClient } from '@aws-sdk/client-iam';
 import { type Call, withCall } from '../core/call.js';
-import { now } from '../core/clock.js';
 import { AGAIN, poll } from '../core/poll.js';
-import { Shared } from '../core/share.js';
-import { relay } from '../core/text.js';
+import { Shared } from '../pacing/share.js';
+import { now } from '../util/clock.js';
+import { relay } from '../util/text.js';
 import { describeSighting, lookUp, roleHint, type Sighting } from './profile.js';
 
 /** What a background watch on a profile has learnt. Calls read it between attempts, so IAM never holds one up. */
@@ -16,7 +16,7 @@ export interface Watch {
   stop: AbortController;
 }
 
-const watches = new Shared<Watch>();
+const watches = new Shared<Watch, Call>();
 
 /** Asks IAM until it shows the profile with a role, or fails: a denied client is asked once. */
 function start(iam: IAMClient, profile: string, calls: Set<Call>): Watch {

@@ -1,5 +1,5 @@
 import { type InputIssue, issue } from '../core/errors.js';
-import { quote } from '../core/text.js';
+import { quote } from '../util/text.js';
 
 /** AWS's deepest request has fewer than ten levels, and a large one a few thousand values. */
 const MAX_DEPTH = 32;

@@ -1,5 +1,5 @@
 import type { InputIssue } from '../core/errors.js';
-import { quote } from '../core/text.js';
+import { quote } from '../util/text.js';
 
 export interface Tag {
   Key?: string | undefined;

@@ -1,13 +1,7 @@
-export {
-  DeadlineError,
-  type InputIssue,
-  InstanceProfileError,
-  InvalidInputError,
-  isSettleError,
-  OutcomeUnknownError,
-  SettleError,
-} from '../core/errors.js';
+export { DeadlineError, type InputIssue, InvalidInputError, OutcomeUnknownError, SettleError } from '../core/errors.js';
 export type { SettleEvent } from '../core/events.js';
+export { InstanceProfileError } from '../iam/error.js';
+export { isSettleError } from '../is-settle-error.js';
 export { type Classification, classifyError } from '../rules/classify.js';
 export { getSettlePlugin, type SettlePlugin, type SettlePluginOptions } from './plugin.js';
 export type { SettleRule } from './user-rules.js';

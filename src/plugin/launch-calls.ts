@@ -3,15 +3,15 @@ import { clearImmediate, setImmediate } from 'node:timers';
 import { asDeadlineError, type Call, withCall } from '../core/call.js';
 import { create, type Identity, nothingWas, unknownOutcome } from '../core/create.js';
 import { OutcomeUnknownError } from '../core/errors.js';
-import { pacerFor } from '../core/pacer.js';
 import { isRepeatable, tokenFor } from '../core/token.js';
 import { diagnoseProfile } from '../iam/diagnosis.js';
 import { sizeIssues } from '../input/size.js';
+import { pacerFor } from '../pacing/pacer.js';
 import { fieldsOf } from '../rules/classify.js';
-import { abortable } from '../sdk/abortable.js';
 import type { Budget, Outcome } from '../sdk/outcome.js';
 import { abortSignalIn, type Context, operationIn, ownRequestIn, serviceIn, settingsIn } from '../sdk/stack.js';
 import { type Args, exchange, type Handler, type Result, transmit, type Wire } from '../sdk/wire.js';
+import { abortable } from '../util/signals.js';
 import { optionsFor, type Settings } from './match.js';
 
 const WITH_TOKEN = ['RunInstances', 'RequestSpotInstances', 'CreateFleet'];
@@ -126,8 +126,9 @@ export function createThrough(settings: Settings, context: Context, route: Route
       return outcome.type === 'refused' ? { ...outcome, budget: route.budgetFor(args, outcome.error) } : outcome;
     };
     const tries = route.sendsOnce ? await settingsIn(context).maxAttempts() : 1;
-    return create(call, {
-      ...identity,
+    const { output } = await create(call, {
+      operation,
+      first: identity,
       repeatable,
       diagnosis: diagnoseProfile(call, operation, args.input),
       send: () => pacerFor(call, route.client, operation).run(call.signal, send),
@@ -136,6 +137,7 @@ export function createThrough(settings: Settings, context: Context, route: Route
         Promise.resolve(failure.reason === 'group-exists' ? { ...failure, type: 'disproved' } : failure),
       maxUnanswered: identity.clientToken ? undefined : tries,
     });
+    return output;
   };
 
   const handler = (args: VisitArgs): Promise<Result> => {

@@ -1,6 +1,6 @@
-import { now } from '../core/clock.js';
 import type { Thing } from '../rules/races/rule.js';
 import type { Write } from '../rules/writes.js';
+import { now } from '../util/clock.js';
 
 /** A few megabytes at most. An error about a name that has been forgotten comes at once. */
 const MOST_NAMES = 20_000;

@@ -1,13 +1,14 @@
 // Every other call. It keeps the SDK's retries, and until a rule matches its refusal, it is as if we were not there.
 import { TimeUp, withCall } from '../core/call.js';
-import { now } from '../core/clock.js';
 import { unknownOutcome } from '../core/create.js';
 import { retry } from '../core/retry.js';
 import { fieldsOf } from '../rules/classify.js';
-import { abortable } from '../sdk/abortable.js';
+import { failureOf } from '../sdk/failure.js';
 import { answered, type Budget, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
 import { abortSignalIn, canResend, type Context, operationIn } from '../sdk/stack.js';
-import { type Args, failureOf, type Handler, type Result } from '../sdk/wire.js';
+import type { Args, Handler, Result } from '../sdk/wire.js';
+import { now } from '../util/clock.js';
+import { abortable } from '../util/signals.js';
 import { optionsFor, type Settings } from './match.js';
 
 /** By request: how many of the SDK's own attempts AWS refused, and whether the call has ended. */

@@ -1,4 +1,4 @@
-import { abortable } from './abortable.js';
+import { abortable } from '../util/signals.js';
 
 /** The little that we need of an SDK client. A test's bare `{ send }` has no configuration. */
 export interface Client {

@@ -1,9 +1,7 @@
-import { codeOf, fieldsOf, isNetwork, messageOf, read } from '../rules/classify.js';
-import { SIGNATURE } from '../rules/launch.js';
-import { abortable } from './abortable.js';
-import { answered, type Budget, type Failure, noAnswer, type Outcome } from './outcome.js';
+import { abortable } from '../util/signals.js';
+import { failureOf, type Headers, type Seen } from './failure.js';
+import { answered, noAnswer, type Outcome } from './outcome.js';
 
-type Headers = Record<string, string | undefined>;
 export interface Args {
   input: Record<string, unknown>;
   request?: { headers?: Headers; body?: unknown };
@@ -13,18 +11,6 @@ export interface Result {
   response?: { statusCode?: number; headers?: Headers; body?: unknown };
 }
 export type Handler = (args: Args) => Promise<Result>;
-
-/** What our middleware saw of one attempt. A stubbed `send` runs no middleware, and leaves this empty. */
-export interface Seen {
-  /** The SDK is still finding credentials and an endpoint. */
-  preparing?: boolean;
-  /** The requests given to the HTTP handler. There are several only if the SDK's retries could not be switched off. */
-  requests: number;
-  /** `start` is the start of an XML body. */
-  reply?: { status: number; headers: Headers; start?: string } | undefined;
-  /** The plugin's budget for the error, if it has one. */
-  budget?: Budget | undefined;
-}
 
 /** One attempt on its way. */
 export interface Wire extends Seen {
@@ -67,42 +53,6 @@ const isAwsOutput = (output: object, { reply }: Seen): boolean =>
   reply?.start === undefined ||
   /^\s*(<\?[^>]*>\s*)?<(?!Error)[\w:]*(Response|Result)\b[^>]*>(?!\s*<Error)|<return>true/.test(reply.start) ||
   Object.entries(output).some(([key, value]) => key !== '$metadata' && value !== undefined);
-
-function readRetryAfter({ 'retry-after': after = '', 'x-amz-retry-after': ms, date = '' }: Headers = {}): number {
-  return Number(ms) || Number(after) * 1000 || Date.parse(after) - (Date.parse(date) || Date.now()) || 0;
-}
-
-/** Says what an error proves about its request. Without a `wire` it goes by the error alone. */
-export function failureOf(error: unknown, wire: Seen = { requests: 1 }, signal?: AbortSignal): Failure {
-  const { reply, requests, preparing, budget } = wire;
-  const { $metadata = {}, $response } = fieldsOf(error);
-  const reading = read(error);
-  const status = reply?.status ?? $metadata.httpStatusCode ?? 0;
-  // A proxy's error page has a status too, but no code of AWS's.
-  const hasCode = reply?.start === undefined ? !/^(Unknown|Error)$/.test(codeOf(error)) : reply.start.includes('<Code');
-  const fromAws = status >= 400 && hasCode;
-
-  let { reason } = reading;
-  // With a wrong clock the SDK sets its flag on every error, so the code must be about the signature too.
-  const mended = $metadata.clockSkewCorrected || $metadata.credentialsInvalidated;
-  if (SIGNATURE.test(codeOf(error)) && (mended || messageOf(error).includes('Signature expired'))) {
-    reason = 'stale-signature';
-  } else if (reply && !fromAws && status >= 300 && reason !== 'throttled') reason = 'no-answer';
-  const cutOff = signal?.aborted && !fromAws;
-
-  let refused: boolean;
-  if (requests === 0 && !$response) refused = preparing || (reason !== 'no-answer' && !cutOff);
-  else if (requests > 1 || cutOff || reason === 'no-answer') refused = false;
-  else if (reply) refused = fromAws && (status < 500 || (reason !== 'other' && !isNetwork(reason)));
-  // The handler threw: a connection that was never opened, or a fake's stand-in for AWS's refusal.
-  else refused = fromAws || reason !== 'other';
-
-  const type = refused ? 'refused' : 'unknown';
-  if (cutOff) return { type, reason: 'no-answer', error: signal.reason, unsent: refused };
-  const unsent = preparing || (refused && reason === 'not-delivered');
-  const retryAfterMs = readRetryAfter(reply?.headers ?? $response?.headers);
-  return { ...reading, type, reason, error, unsent, retryAfterMs, budget: refused ? budget : undefined };
-}
 
 /** Makes one attempt, and says what became of it. `parsed` finds the SDK's output in its result. */
 export async function exchange<T>(

@@ -36,7 +36,7 @@ describe.each([
   beforeAll(async () => {
     mkdirSync(app);
     writeFileSync(join(app, 'package.json'), '{}');
-    cpSync('test/package/main-job.cjs', join(app, 'main-job.cjs'));
+    for (const script of ['main-job.cjs', 'fake-timers.cjs']) cpSync(`test/package/${script}`, join(app, script));
     await run(app, 'npm', 'install', '--no-audit', '--no-fund', source, ...peers);
   });
 
@@ -47,20 +47,31 @@ describe.each([
     });
   });
 
-  test.each(['import', 'require'])('loads the EC2 client through %s only where it is needed', async (how) => {
-    const loadsEc2 = (entry: string) =>
-      node(
-        '-e',
-        `(async () => { await ${how}('${entry}'); console.log(Object.keys(require.cache).some((path) => path.includes('client-ec2'))); })()`,
-      );
-    const entries = ['aws-settle/auto-scaling', 'aws-settle/plugin', 'aws-settle/ec2'];
-    expect(await Promise.all(entries.map(loadsEc2))).toEqual(['false\n', 'false\n', 'true\n']);
+  test.each(['import', 'require'])('loads through %s only the clients that an entry point needs', async (how) => {
+    const clientsOf = async (entry: string) => {
+      const script = `(async () => { await ${how}('${entry}'); console.log(Object.keys(require.cache).join()); })()`;
+      return [entry, [...new Set((await node('-e', script)).match(/(?<=@aws-sdk\/client-)[\w-]+/g))].sort()];
+    };
+    const expected = {
+      'aws-settle': ['auto-scaling', 'ec2'],
+      'aws-settle/ec2': ['ec2'],
+      'aws-settle/auto-scaling': ['auto-scaling'],
+      'aws-settle/plugin': [],
+    };
+    expect(Object.fromEntries(await Promise.all(Object.keys(expected).map(clientsOf)))).toEqual(expected);
   });
+
+  test.each(['import', 'require'])(
+    'asks IAM in time under fake timers, though it loads it late, through %s',
+    async (how) => {
+      expect(JSON.parse(await node('fake-timers.cjs', how))).toEqual({ reason: 'not-found', inTime: true });
+    },
+  );
 
   test.each([`export * from 'aws-settle'`, `module.exports = require('aws-settle')`])(
     'keeps the simulator out of a bundle of: %s',
     async (contents) => {
-      const { metafile } = await build({
+      const { metafile, outputFiles } = await build({
         stdin: { contents, resolveDir: app },
         bundle: true,
         write: false,
@@ -69,7 +80,7 @@ describe.each([
         external: ['@aws-sdk/*'],
       });
       const files = Object.keys(metafile.inputs).join('\n');
-      expect(files).toContain('ec2/run-instances.js');
+      expect(outputFiles[0].text).toContain('function runInstances');
       expect(files).not.toContain('testing/');
     },
   );

@@ -1,18 +1,18 @@
 import type { EbsBlockDevice, Instance, NetworkInterface, Volume } from '@aws-sdk/client-ec2';
-import { relay } from '../../core/text.js';
 import { nameOf } from '../../iam/profile.js';
 import { missingTags, type Tag, tagValue } from '../../input/tags.js';
+import { relay } from '../../util/text.js';
+import { isDead, reasonOf } from '../instances/state.js';
 import {
   attachedAt,
   type Blueprint,
   cameWithLaunch,
-  devicesOf,
   deviceKey,
+  devicesOf,
   isSuppressed,
   ownInterfaces,
   ownVolumes,
-} from '../blueprint.js';
-import { isDead, reasonOf } from '../instance.js';
+} from '../launch/blueprint.js';
 import { tagsFor } from '../tagging/plan.js';
 
 /** One way in which an instance is not what was asked for. */

@@ -9,9 +9,9 @@ import {
 import { allPages, batch, orThrow } from '../../core/batch.js';
 import type { Call } from '../../core/call.js';
 import { notFoundUpTo } from '../../core/retry.js';
-import { type Blueprint, ownInterfaces } from '../blueprint.js';
-import { byIds } from '../describe.js';
-import { isDead } from '../instance.js';
+import { byIds } from '../instances/describe.js';
+import { isDead } from '../instances/state.js';
+import { type Blueprint, ownInterfaces } from '../launch/blueprint.js';
 import { tagsFor } from '../tagging/plan.js';
 import type { Actual } from './compare.js';
 

@@ -4,7 +4,7 @@ import type {
   CreateFleetInstance,
   FleetLaunchTemplateOverridesRequest,
 } from '@aws-sdk/client-ec2';
-import type { Launch } from '../blueprint.js';
+import type { Launch } from '../launch/blueprint.js';
 
 export const fleetIds = ({ Instances = [] }: CreateFleetCommandOutput): string[] =>
   Instances.flatMap(({ InstanceIds }) => InstanceIds ?? []);

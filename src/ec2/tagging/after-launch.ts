@@ -1,9 +1,11 @@
 import type { EC2Client, RunInstancesCommandInput, RunInstancesCommandOutput } from '@aws-sdk/client-ec2';
 import type { Call } from '../../core/call.js';
 import { tagValue } from '../../input/tags.js';
-import { hasCustomEndpoint } from '../../sdk/client.js';
-import { partitionOf } from '../partition.js';
-import { finishTagging, taggingError } from './finish.js';
+import { hasCustomEndpoint, regionOf } from '../../sdk/client.js';
+import { partitionOf } from '../launch/partition.js';
+import { taggingError } from './error.js';
+import { finishTagging } from './finish.js';
+import { startJob } from './job.js';
 import { pendingFor } from './pending.js';
 import { doubtAbout, MOVABLE, movable, type TagPlan, tagsFor } from './plan.js';
 
@@ -14,10 +16,10 @@ export async function addMissingTags(
   request: RunInstancesCommandInput,
   plan: TagPlan,
   output: RunInstancesCommandOutput,
-  region: string | undefined,
 ): Promise<void> {
   const { tagging } = call.options;
   const instances = output.Instances ?? [];
+  const region = await regionOf(ec2, call.signal);
   const mayDropTags = (region !== undefined && partitionOf(region) !== 'aws') || hasCustomEndpoint(ec2);
   const doubt = mayDropTags ? doubtAbout(request, plan, instances) : undefined;
   const repairs = doubt === 'dropped' || (doubt && tagging !== 'at-launch') ? movable(request, plan) : [];
@@ -35,7 +37,8 @@ export async function addMissingTags(
     call.emit({ type: 'tag-fallback', resourceTypes: repairs, reason: doubt }, message);
   }
   // AWS has just given us the instances' ids, so "not found" is certainly a delay.
-  const stop = await finishTagging(call, ec2, pending, () => call.propagationTimeoutMs, instances);
+  const instanceWaitMs = (): number => call.propagationTimeoutMs;
+  const stop = await finishTagging(startJob({ call, ec2, pending, instanceWaitMs, launched: instances }));
   if (stop) throw taggingError(output, pending, stop.cause);
 
   // The response reads as it would have, had the tags gone with the launch.

@@ -2,13 +2,13 @@ import { CreateTagsCommand, type EC2Client } from '@aws-sdk/client-ec2';
 import { chunks } from '../../core/batch.js';
 import { notFoundFor } from '../../core/budget.js';
 import type { Call } from '../../core/call.js';
-import { now } from '../../core/clock.js';
-import type { PendingTags } from '../../core/pending.js';
-import { sleep } from '../../core/poll.js';
 import { type Policy, request } from '../../core/retry.js';
-import { Shared } from '../../core/share.js';
-import { some } from '../../core/text.js';
+import { Shared } from '../../pacing/share.js';
 import type { Failure } from '../../sdk/outcome.js';
+import { now } from '../../util/clock.js';
+import { sleep } from '../../util/signals.js';
+import { some } from '../../util/text.js';
+import type { PendingTags } from './pending.js';
 
 export type Step = PendingTags['tags'][number];
 

@@ -1,9 +1,8 @@
 import type { Outcome } from '../sdk/outcome.js';
-import type { Call } from './call.js';
-import { now } from './clock.js';
-import { until } from './poll.js';
+import { now } from '../util/clock.js';
+import { until } from '../util/signals.js';
 import { type Bucket, Rate } from './rate.js';
-import { Shared } from './share.js';
+import { type Member, Shared } from './share.js';
 
 /** The buckets that EC2 documents. Auto Scaling documents none, so its figures are assumed. */
 function bucketOf(operation: string): Bucket {
@@ -89,5 +88,5 @@ export class Pacer {
 const pacers = new Shared<Pacer>();
 
 /** The pacer that a client's parallel calls share for an operation. A call is held up only by a crowd or a throttle. */
-export const pacerFor = (call: Call, client: object, operation: string): Pacer =>
+export const pacerFor = (call: Member, client: object, operation: string): Pacer =>
   pacers.join(call, client, operation, () => new Pacer(bucketOf(operation))).state;

@@ -1,11 +1,11 @@
 import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
-import type { Call } from '../core/call.js';
-import { now } from '../core/clock.js';
-import { InstanceStateError } from '../core/errors.js';
-import { AGAIN, poll } from '../core/poll.js';
-import { relay, some } from '../core/text.js';
+import type { Call } from '../../core/call.js';
+import { AGAIN, poll } from '../../core/poll.js';
+import { now } from '../../util/clock.js';
+import { relay, some } from '../../util/text.js';
 import { describeVisible } from './describe.js';
-import { idsOf, isDead, reasonOf } from './instance.js';
+import { InstanceStateError } from './error.js';
+import { idsOf, isDead, reasonOf } from './state.js';
 
 /** Each state that can be waited for, and the one before it. */
 const BEFORE = { running: 'pending', stopped: 'stopping', terminated: 'shutting-down' };

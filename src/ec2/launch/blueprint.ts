@@ -7,8 +7,8 @@ import type {
   InstanceNetworkInterfaceSpecification,
   RunInstancesCommandInput,
 } from '@aws-sdk/client-ec2';
-import { groupBy } from '../core/group-by.js';
-import { isPending } from './instance.js';
+import { groupBy } from '../../util/group-by.js';
+import { isPending } from '../instances/state.js';
 
 /** A request, or the data of a launch template. */
 export type Launch = Partial<RunInstancesCommandInput>;

@@ -5,9 +5,9 @@ import {
   type Instance,
   type Reservation,
 } from '@aws-sdk/client-ec2';
-import { allPages, batch, type Found, type Lookup, type Send } from '../core/batch.js';
-import type { Call } from '../core/call.js';
-import { notFoundUpTo } from '../core/retry.js';
+import { allPages, batch, type Found, type Lookup, type Send } from '../../core/batch.js';
+import type { Call } from '../../core/call.js';
+import { notFoundUpTo } from '../../core/retry.js';
 
 /** A call takes at most this many filter values. */
 const MOST_IDS = 200;

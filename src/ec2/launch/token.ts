@@ -1,7 +1,7 @@
 // The tokens of a launch are a stored format: any change here would make a repeated call launch twice.
 import { randomUUID } from 'node:crypto';
-import { deriveToken } from '../core/token.js';
-import { MOVABLE } from './tagging/plan.js';
+import { deriveToken } from '../../core/token.js';
+import { MOVABLE } from '../tagging/plan.js';
 
 /** A refused request can bind its token too, so a request with fewer tags needs its own. */
 export const tokenWithout = (token: string, types: string[]): string => deriveToken(token, ...types);

@@ -1,10 +1,8 @@
-import type { Call } from '../../core/call.js';
-import { now } from '../../core/clock.js';
-import type { Pacer } from '../../core/pacer.js';
-import { until } from '../../core/poll.js';
-import { Shared } from '../../core/share.js';
-import { type ProfileCarrier, profileSource } from '../../iam/source.js';
-import type { Failure, Outcome } from '../../sdk/outcome.js';
+import type { Failure, Outcome } from '../sdk/outcome.js';
+import { now } from '../util/clock.js';
+import { until } from '../util/signals.js';
+import type { Pacer } from './pacer.js';
+import { type Member, Shared } from './share.js';
 
 /** After EC2 has once accepted a profile, a refusal is probably one stale replica. This many in a row are not. */
 const REFUSALS_TO_CLOSE_AGAIN = 5;
@@ -21,9 +19,9 @@ class Gate {
   #refusalsToClose = 1;
   /** The latest refusal, while the gate is closed. */
   #closedBy: Failure | undefined;
-  #probe: Call | undefined;
+  #probe: Member | undefined;
 
-  async pass<T>(call: Call, pacer: Pacer, send: () => Promise<Outcome<T>>): Promise<Outcome<T>> {
+  async pass<T>(call: Member, pacer: Pacer, send: () => Promise<Outcome<T>>): Promise<Outcome<T>> {
     const arrivedAt = now();
     while (this.#stops(call)) {
       const refusal = await until<Failure | undefined>(call.signal, (wake) => {
@@ -45,24 +43,25 @@ class Gate {
   }
 
   /** The probing call ended or failed for another reason, so the next call probes. */
-  resign(call: Call): void {
+  resign(call: Member): void {
     if (this.#probe !== call) return;
     this.#probe = undefined;
     const [next] = this.#waiting;
     if (next && this.#waiting.delete(next)) next(undefined);
   }
 
-  #stops(call: Call): Failure | undefined {
+  #stops(call: Member): Failure | undefined {
     return this.#closedBy && (this.#probe ??= call) !== call ? this.#closedBy : undefined;
   }
 
-  #note(call: Call, outcome: Outcome<unknown>): void {
+  #note(call: Member, outcome: Outcome<unknown>): void {
     let shared: Failure | undefined;
     if (outcome.type === 'answered') {
       [this.#refusalsToClose, this.#closedBy, this.#probe] = [REFUSALS_TO_CLOSE_AGAIN, undefined, undefined];
     } else if (outcome.reason === 'profile' || outcome.reason === 'throttled') {
       // The other calls have sent nothing, whatever became of this request.
-      shared = { ...outcome, type: 'refused', unsent: true };
+      const { reason, error, profile, retryAfterMs, budget } = outcome;
+      shared = { type: 'refused', unsent: true, reason, error, profile, retryAfterMs, budget };
       if (outcome.reason === 'profile' && --this.#refusalsToClose <= 0) {
         this.#closedBy = shared;
         this.#probe ??= call;
@@ -75,10 +74,9 @@ class Gate {
 
 const gates = new Shared<Gate>();
 
-/** The gate that a client's parallel launches with this profile, or this template, share. */
-export function gateFor(call: Call, client: object, input: ProfileCarrier): Gate {
-  const { profile, origin = '' } = profileSource(input);
-  const { state: gate } = gates.join(call, client, profile ?? origin, () => new Gate());
+/** The gate that a client's parallel launches share, where they get their profile from the same `source`. */
+export function gateFor(call: Member, client: object, source: string): Gate {
+  const { state: gate } = gates.join(call, client, source, () => new Gate());
   call.defer(() => gate.resign(call));
   return gate;
 }

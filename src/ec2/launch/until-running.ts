@@ -1,19 +1,18 @@
 import { AssociateIamInstanceProfileCommand, type EC2Client, type Instance } from '@aws-sdk/client-ec2';
-import { orThrow } from '../core/batch.js';
-import { usualBudget } from '../core/budget.js';
-import type { Call } from '../core/call.js';
-import { now } from '../core/clock.js';
-import { InstanceStateError } from '../core/errors.js';
-import { AGAIN, poll } from '../core/poll.js';
-import { type Policy, request } from '../core/retry.js';
-import { quote, relay, some } from '../core/text.js';
-import { profileSource } from '../iam/source.js';
-import { awsTime } from '../sdk/client.js';
+import { orThrow } from '../../core/batch.js';
+import { usualBudget } from '../../core/budget.js';
+import type { Call } from '../../core/call.js';
+import { AGAIN, poll } from '../../core/poll.js';
+import { type Policy, request } from '../../core/retry.js';
+import { profileSource } from '../../iam/source.js';
+import { now } from '../../util/clock.js';
+import { quote, relay, some } from '../../util/text.js';
+import { InstanceStateError } from '../instances/error.js';
+import { idsOf, isSettled } from '../instances/state.js';
+import type { InstanceWait } from '../instances/wait.js';
+import { templateAsUsed } from '../tagging/pending.js';
 import type { Launch } from './blueprint.js';
-import { idsOf, isSettled } from './instance.js';
 import { readTemplate } from './read-blueprint.js';
-import { templateAsUsed } from './tagging/pending.js';
-import type { InstanceWait } from './wait.js';
 
 /** The name or ARN of the profile that an instance was launched with, if any. */
 async function wantedProfile(
@@ -60,7 +59,7 @@ async function attachProfiles(
   }
   if (lacking().length === 0) return;
 
-  const old = lacking().filter((one) => repeatable && isSettled(one, awsTime(ec2) - call.elapsedMs()));
+  const old = lacking().filter((one) => repeatable && isSettled(one, call.startedOn(ec2)));
   if (old.length > 0) {
     throw new Error(`An earlier call launched ${some(idsOf(old))}, whose profile may have been removed on purpose.`);
   }

@@ -5,10 +5,10 @@ import {
   type Image,
   type LaunchTemplateSpecification,
 } from '@aws-sdk/client-ec2';
-import { allPages, batch, type Found, type Lookup } from '../core/batch.js';
-import type { Call } from '../core/call.js';
-import { notFoundUpTo } from '../core/retry.js';
-import type { Failure } from '../sdk/outcome.js';
+import { allPages, batch, type Found, type Lookup } from '../../core/batch.js';
+import type { Call } from '../../core/call.js';
+import { notFoundUpTo } from '../../core/retry.js';
+import type { Failure } from '../../sdk/outcome.js';
 import { type Blueprint, type Launch, overTemplate } from './blueprint.js';
 
 function readImage(call: Call, ec2: EC2Client, id: string): Promise<Found<Image>> {

@@ -1,18 +1,40 @@
-import type { RequestLaunchTemplateData, RunInstancesCommandInput, TagSpecification } from '@aws-sdk/client-ec2';
-import { type InputIssue, issue } from '../core/errors.js';
-import { groupBy } from '../core/group-by.js';
-import { itemsOf } from '../input/read-input.js';
-import { tagIssues } from '../input/tags.js';
-import { quote } from '../core/text.js';
-import { arnIssues, nameIssues } from '../iam/validate.js';
+import type {
+  EC2Client,
+  RequestLaunchTemplateData,
+  RunInstancesCommandInput,
+  TagSpecification,
+} from '@aws-sdk/client-ec2';
+import type { Call } from '../../core/call.js';
+import { type InputIssue, issue } from '../../core/errors.js';
+import { arnIssues, nameIssues } from '../../iam/validate.js';
+import { itemsOf, readInput } from '../../input/read-input.js';
+import { tagIssues } from '../../input/tags.js';
+import { regionOf } from '../../sdk/client.js';
+import { groupBy } from '../../util/group-by.js';
+import { quote } from '../../util/text.js';
 import { deviceKey } from './blueprint.js';
+import { partitionOf } from './partition.js';
 
 /** A launch, the data of a launch template, or an override of a fleet. */
 type Launch = Partial<RunInstancesCommandInput> | RequestLaunchTemplateData;
 
-interface Surroundings {
+export interface Surroundings {
   partition: string | undefined;
   allowPlaceholders: boolean | undefined;
+}
+
+/** Copies an input at once, and checks it when the client's region is known, since an ARN must be in its partition. */
+export async function readRequest<Input>(
+  call: Call,
+  ec2: EC2Client,
+  schema: unknown,
+  input: Input,
+  rules: (input: Input, surroundings: Surroundings) => InputIssue[],
+): Promise<Input> {
+  const check = readInput(call, schema, input);
+  call.waitFor("the client's region");
+  const partition = partitionOf(await regionOf(ec2, call.signal));
+  return check((copy) => rules(copy, { partition, allowPlaceholders: call.options.allowPlaceholders }));
 }
 
 function profileIssues(
@@ -74,7 +96,12 @@ export function tokenIssues(token = '', longest = 64): InputIssue[] {
   return token.length > longest ? issue('ClientToken', problem, fix) : [];
 }
 
-export function countIssues({ MinCount = 0, MaxCount = Infinity }: RunInstancesCommandInput): InputIssue[] {
+export function runIssues(input: RunInstancesCommandInput, surroundings: Surroundings): InputIssue[] {
+  const { MinCount = 0, MaxCount = Infinity, ClientToken } = input;
   const problem = `${MinCount} is more than MaxCount, ${MaxCount}.`;
-  return MinCount > MaxCount ? issue('MinCount', problem, 'Keep MinCount <= MaxCount.') : [];
+  return [
+    ...launchIssues(input, '', surroundings),
+    ...(MinCount > MaxCount ? issue('MinCount', problem, 'Keep MinCount <= MaxCount.') : []),
+    ...tokenIssues(ClientToken),
+  ];
 }

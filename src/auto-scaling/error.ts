@@ -1,0 +1,41 @@
+import type { Activity, AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
+import { SettleError } from '../core/errors.js';
+import { quote, relay } from '../util/text.js';
+import { capacityOf } from './activities.js';
+
+/** The group exists, and has not reached its desired capacity. */
+export class GroupCapacityError extends SettleError {
+  override readonly name = 'GroupCapacityError';
+  readonly created = 'yes';
+
+  /** @hidden */
+  constructor(
+    message: string,
+    /** The group, as last described. */
+    readonly group: AutoScalingGroup,
+    /** The failed scaling activities that nothing has superseded, newest first. */
+    readonly activities: Activity[],
+    readonly reason: 'cannot-launch' | 'being-deleted' | 'timeout',
+    cause?: unknown,
+  ) {
+    super(message, cause);
+  }
+}
+
+export function capacityError(
+  reason: GroupCapacityError['reason'],
+  group: AutoScalingGroup,
+  failures: Activity[],
+  why: string,
+  cause?: unknown,
+): GroupCapacityError {
+  const words = new Set(failures.map(({ StatusMessage, Description }) => relay(StatusMessage ?? Description)));
+  const state = `Group ${quote(group.AutoScalingGroupName)} has ${capacityOf(group)} of ${group.DesiredCapacity} in service`;
+  return new GroupCapacityError(
+    [`${state}, and ${why}.`, ...words].slice(0, 4).join(' '),
+    group,
+    failures,
+    reason,
+    cause,
+  );
+}

@@ -1,0 +1,29 @@
+import type { CreateFleetCommandOutput } from '@aws-sdk/client-ec2';
+import { SettleError } from '../../core/errors.js';
+import { relay } from '../../util/text.js';
+import { fleetIds } from './capacity.js';
+
+/** An instant fleet is empty, or short of its capacity. */
+export class FleetError extends SettleError {
+  override readonly name = 'FleetError';
+  readonly created: 'no' | 'yes';
+
+  /** @hidden */
+  constructor(
+    message: string,
+    /** AWS's response, with its `Errors`. */
+    readonly output: CreateFleetCommandOutput,
+    readonly instanceIds: string[],
+  ) {
+    super(message);
+    this.created = instanceIds.length > 0 ? 'yes' : 'no';
+  }
+}
+
+export function fleetError(output: CreateFleetCommandOutput, summary: string): FleetError {
+  const entries = new Set(
+    output.Errors?.map((entry) => `\n- ${relay(`${entry.ErrorCode}: ${entry.ErrorMessage || 'no message'}`)}`),
+  );
+  const rest = entries.size > 10 ? '\nMore are in error.output.Errors.' : '';
+  return new FleetError(summary + [...entries].slice(0, 10).join('') + rest, output, fleetIds(output));
+}

@@ -1,0 +1,27 @@
+import type { EC2Client, RunInstancesCommandInput, RunInstancesCommandOutput } from '@aws-sdk/client-ec2';
+import type { Call } from '../../core/call.js';
+import { isRepeatable } from '../../core/token.js';
+import { some } from '../../util/text.js';
+import { idsOf, isDead } from '../instances/state.js';
+import { InstanceWait } from '../instances/wait.js';
+import { addMissingTags } from '../tagging/after-launch.js';
+import type { Launched } from './request.js';
+import { untilRunning } from './until-running.js';
+
+/** What follows once EC2 has the instances: the tags that the launch lacks, and the wait that `until` asks for. */
+export async function finishLaunch(
+  call: Call,
+  ec2: EC2Client,
+  request: RunInstancesCommandInput,
+  { output, plan }: Launched,
+): Promise<RunInstancesCommandOutput> {
+  const instances = output.Instances ?? [];
+  const instanceIds = idsOf(instances);
+  call.emit({ type: 'launched', instanceIds }, `Launched ${some(instanceIds)}.`);
+
+  const wait = new InstanceWait(call, ec2, instanceIds, instances);
+  if (!instances.every(isDead)) await addMissingTags(call, ec2, request, plan, output);
+  wait.refuseDead();
+  if (call.options.until !== 'running') return output;
+  return { ...output, Instances: await untilRunning(wait, () => request, isRepeatable(call, request)) };
+}

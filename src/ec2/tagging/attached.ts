@@ -1,0 +1,70 @@
+import type { Instance } from '@aws-sdk/client-ec2';
+import { AGAIN, type Look, poll } from '../../core/poll.js';
+import { awsTime } from '../../sdk/client.js';
+import { now } from '../../util/clock.js';
+import { seconds, some } from '../../util/text.js';
+import { describeVisible } from '../instances/describe.js';
+import { idsOf, isDead, isPending, isSettled, reasonOf } from '../instances/state.js';
+import { type Blueprint, ownInterfaces, ownVolumes, showsAllInterfaces, showsAllVolumes } from '../launch/blueprint.js';
+import type { Step, Tagger } from './create-tags.js';
+import type { Job, Stop } from './job.js';
+
+/** For each type that hangs on an instance: the launch's own resources that show, and whether those are all. */
+type Finder = (instance: Instance, blueprint: Blueprint) => [ids: (string | undefined)[], all: boolean];
+const FINDERS: Record<Exclude<Step['resourceType'], 'instance'>, Finder> = {
+  volume: (instance, blueprint) => [
+    ownVolumes(instance, blueprint).map(({ Ebs }) => Ebs?.VolumeId),
+    showsAllVolumes(instance, blueprint),
+  ],
+  'network-interface': (instance, blueprint) => [
+    ownInterfaces(instance, blueprint).map(({ NetworkInterfaceId }) => NetworkInterfaceId),
+    showsAllInterfaces(instance, blueprint) && !isDead(instance),
+  ],
+  'spot-instances-request': ({ SpotInstanceRequestId: id, InstanceLifecycle }) => [
+    [id],
+    id !== undefined || InstanceLifecycle !== 'spot',
+  ],
+};
+
+/** Tags the volumes, interfaces or Spot requests that a launch created, as they show. */
+export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS): Promise<Stop | undefined> {
+  const { call, ec2, pending, launched, launchedAt, instanceWaitMs, blueprintOf } = job;
+  const startedAt = now();
+  const waiting = new Set<string | undefined>(pending.instanceIds);
+  const [looked, tagged] = [new Set<string | undefined>(), new Set<string | undefined>([undefined])];
+  let fromLaunch = launched;
+
+  return poll(call.signal, async (): Promise<Look<Stop | undefined>> => {
+    const instances = fromLaunch ?? (await describeVisible(call, ec2, [...waiting] as string[]));
+    const [seenAt, waitedMs] = [fromLaunch ? launchedAt : now(), now() - startedAt];
+    const isLast = waitedMs >= call.propagationTimeoutMs;
+    const ids: string[] = [];
+    const dead: Instance[] = [];
+    for (const instance of instances.filter(({ InstanceId }) => waiting.has(InstanceId))) {
+      const [found, all] = FINDERS[type](instance, await blueprintOf(instance));
+      // What an instance that is old at the first look does not show has been detached, not delayed.
+      const done =
+        all || (!looked.has(instance.InstanceId) && !isPending(instance) && isSettled(instance, awsTime(ec2)));
+      if (!all && isDead(instance)) dead.push(instance);
+      // Alone, a call tags each volume as it shows. In a crowd it saves requests, and waits for the last.
+      else if (done || isLast || !tagger.inCrowd()) ids.push(...found.filter((id): id is string => !tagged.has(id)));
+      looked.add(instance.InstanceId);
+      if (done) waiting.delete(instance.InstanceId);
+    }
+    fromLaunch = undefined;
+    // AWS has just given us these ids, so "not found" is certainly a delay.
+    const failure = await tagger.tag(ids, seenAt, () => call.propagationTimeoutMs);
+    if (failure) return { cause: failure.error };
+    ids.forEach((id) => tagged.add(id));
+
+    if (dead[0]) {
+      pending.instanceIds = pending.instanceIds.filter((id) => !idsOf(dead).includes(id));
+      return { cause: new Error(`${some(idsOf(dead))} died before every ${type} showed: ${reasonOf(dead[0])}`) };
+    }
+    if (waiting.size === 0) return undefined;
+    const unknownInstance = [...waiting].some((id) => !looked.has(id)) && waitedMs >= instanceWaitMs();
+    if (!isLast && !unknownInstance) return AGAIN;
+    const message = `After ${seconds(waitedMs)}, not every ${type} of ${some([...waiting] as string[])} had shown.`;
+    return { cause: new Error(message), unknownInstance };
+  });
+}
