@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { LAUNCH_CALLS } from '../src/plugin/launch-calls.js';
-import { RACES } from '../src/rules/races/index.js';
+import { RULES } from '../src/rules/by-service.js';
+import type { Rule } from '../src/rules/rule.js';
 import { SERVICES } from '../src/testing/services.js';
 
 /** The rows of the table whose heading has these cells. */
@@ -22,17 +23,16 @@ function tableIn(page: string, ...head: string[]) {
   return tables.find(([first]) => String(first) === String(head))?.slice(2);
 }
 
-test("the plugin's page lists every rule, and each rule has a source", () => {
-  const rows = Object.entries(RACES).flatMap(([service, races]) => {
-    const distinct = new Map(races.map(({ about, wait }) => [about, `\`${wait}\``]));
-    return [...distinct].map((row, i) => [i === 0 ? service : '', ...row]);
-  });
-  expect(tableIn('docs/plugin.md', 'Client', 'Refusal', 'Wait')).toEqual(rows);
-  expect(
-    Object.values(RACES)
-      .flat()
-      .filter(({ source }) => !source.startsWith('https://')),
-  ).toEqual([]);
+test("the plugin's page lists each client that has a rule, under that rule's time", () => {
+  const clientsWith = (holds: (rule: Rule) => boolean) =>
+    Object.keys(RULES)
+      .filter((client) => RULES[client].some(holds))
+      .join(', ');
+  expect(tableIn('docs/plugin.md', 'Refusal', 'Clients', 'For')?.map(([, clients]) => clients)).toEqual([
+    clientsWith(({ reason }) => reason === 'look-alike'),
+    clientsWith(({ reason, after }) => /^(profile|propagation|busy)$/.test(reason) && !after),
+    clientsWith(({ after }) => after !== undefined),
+  ]);
 });
 
 test("the plugin's page lists the calls around a launch", () => {

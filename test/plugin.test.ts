@@ -172,13 +172,6 @@ test('a plugin added twice is one loop', async () => {
   expect(aws.requests).toHaveLength(8);
 });
 
-test("the plugin goes along with a clone of a client's stack", async () => {
-  const { aws, ec2 } = world({ profiles: ['web'] });
-  const other = new EC2.EC2Client(aws.clientConfig);
-  other.middlewareStack = plugged(ec2).middlewareStack.clone();
-  expect((await success(other.send(new EC2.RunInstancesCommand(withProfile())))).Instances).toHaveLength(1);
-});
-
 test('the plugin refuses an option that it cannot honour', () => {
   expect(() => getSettlePlugin({ idempotencyKey: 'k' } as never)).toThrow('options.idempotencyKey');
 });

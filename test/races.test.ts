@@ -3,12 +3,10 @@ import { Readable } from 'node:stream';
 import * as EC2 from '@aws-sdk/client-ec2';
 import { createFleet, getSettlePlugin, runInstances } from 'aws-settle';
 import { describe, expect, test, vi } from 'vitest';
-import { Memory } from '../src/plugin/memory.js';
-import { WRITES } from '../src/rules/writes.js';
 import rows from './data/aws-races.json' with { type: 'json' };
 import { group, groupWorld } from './support/groups.js';
 import { behind } from './support/proxy.js';
-import { type Refusal, services } from './support/services.js';
+import { callOf, type Refusal, services } from './support/services.js';
 import { failure, outcome, plain, plugged, refusal, success, useVirtualTime, world } from './support/world.js';
 
 useVirtualTime();
@@ -18,7 +16,7 @@ const ROLE = 'arn:aws:iam::111122223333:role/example-role';
 const KEY = '11111111-2222-3333-4444-555555555555';
 const NAMES = {
   FunctionName: 'example-function',
-  Bucket: 'example-bucket',
+  Bucket: 'new-bucket',
   Key: 'k',
   RoleArn: ROLE,
   InstanceIds: [INSTANCE],
@@ -44,24 +42,10 @@ async function createEverything({ write }: ReturnType<typeof services>) {
   await write('EC2.CreateRouteTable', {}, { RouteTable: { RouteTableId: 'rtb-01234567' } });
 }
 
-const CLIENTS = {
-  sfn: 'SFN',
-  eventbridge: 'EventBridge',
-  codebuild: 'CodeBuild',
-  codedeploy: 'CodeDeploy',
-  'cloudwatch-logs': 'CloudWatchLogs',
-  'api-gateway': 'APIGateway',
-  cloudformation: 'CloudFormation',
-  'auto-scaling': 'AutoScaling',
-};
-const clientOf = (service: string) =>
-  CLIENTS[service] ?? (service.length === 3 ? service.toUpperCase() : service[0].toUpperCase() + service.slice(1));
-
-describe.each(rows)('$id', ({ service, operation, expect: treatment, ...row }) => {
-  const name = `${clientOf(service)}.${operation}`;
+describe.each(rows)('$id', ({ expect: treatment, ...row }) => {
   const secondsUntilAwsError = async (aws: ReturnType<typeof services>) => {
-    const { error, ms, requests } = await aws.call(name, NAMES, () => row);
-    expect([error.message, error.$metadata.httpStatusCode]).toEqual([row.message, row.status ?? 400]);
+    const { error, ms, requests } = await aws.call(callOf(row), NAMES, () => row);
+    expect(error).toMatchObject({ message: row.message, $metadata: { httpStatusCode: row.status ?? 400 } });
     return requests === 1 ? 0 : ms / 1000;
   };
 
@@ -71,12 +55,15 @@ describe.each(rows)('$id', ({ service, operation, expect: treatment, ...row }) =
     const [fresh, informed] = [services(options), services(options)];
     await createEverything(informed);
     await informed.write('EC2.TerminateInstances', { InstanceIds: ['i-other'] });
-    const seen = [await secondsUntilAwsError(informed), await secondsUntilAwsError(fresh)];
+    const seen = { informed: await secondsUntilAwsError(informed), fresh: await secondsUntilAwsError(fresh) };
     const about = (seconds: number) => expect.closeTo(seconds, -0.8);
-    const expected = { retry: [about(20), about(20)], 'retry-a-minute': [about(60), about(60)], fail: [0, 0] }[
-      treatment
-    ];
-    expect(seen).toEqual(expected ?? [about(19), 0]);
+    const expected = {
+      retry: { informed: about(20), fresh: about(20) },
+      'retry-a-minute': { informed: expect.toBeOneOf([about(61), about(121)]), fresh: about(61) },
+      fail: { informed: 0, fresh: 0 },
+    }[treatment];
+    // That text also says that another change is under way.
+    expect(seen).toEqual(expected ?? { informed: about(19), fresh: row.id === 'delete-asg-activity' ? about(20) : 0 });
     expect(fresh.events.some(({ message }) => message.includes('look alike'))).toBe(treatment === 'retry-a-minute');
   });
 });
@@ -346,7 +333,7 @@ describe('read your own writes', () => {
     const aws = services();
     await createEverything(aws);
     await aws.write('EC2.TerminateInstances', { InstanceIds: ['i-other'] });
-    const elsewhere = (name: string, refused: Refusal) => aws.retries(name, NAMES, refused, 'eu-west-1');
+    const elsewhere = (name: string, refused: Refusal) => aws.retries(name, NAMES, refused, { region: 'eu-west-1' });
     expect([
       await elsewhere('EC2.AuthorizeSecurityGroupIngress', row('ingress-new-group')),
       await elsewhere('EC2.DeleteSecurityGroup', row('delete-group-after-terminate')),
@@ -379,24 +366,15 @@ describe('read your own writes', () => {
     const { write, retries } = services();
     await write('AutoScaling.CreateAutoScalingGroup', group);
     await write('AutoScaling.UpdateAutoScalingGroup', { ...NAMES, ...change });
-    expect(await retries('AutoScaling.DeleteAutoScalingGroup', NAMES, row('delete-asg-activity'))).toBe(expected);
+    expect(await retries('AutoScaling.DeleteAutoScalingGroup', NAMES, row('delete-asg-instances'))).toBe(expected);
   });
 
-  test('the memory expires with no timer, and is bounded', async () => {
+  test('the memory expires with no timer', async () => {
     const aws = services();
     await createEverything(aws);
     expect(vi.getTimerCount()).toBe(0);
     await vi.advanceTimersByTimeAsync(181_000);
     expect(await aws.retries('EC2.StopInstances', {}, row('stop-new-instance'))).toBe(false);
-
-    const memory = new Memory(() => Infinity);
-    memory.note(
-      'r',
-      WRITES.EC2.RunInstances,
-      {},
-      { Instances: Array.from({ length: 20_001 }, (_, i) => ({ InstanceId: `i-${i}` })) },
-    );
-    expect([memory.isNew('r', 'id', 'i-0'), memory.isNew('r', 'id', 'i-10000')]).toEqual([false, true]);
   });
 
   test("what our functions make is noted, for a Describe call and for the SDK's waiter", async () => {

@@ -87,7 +87,7 @@ export async function create<T, A extends Attempt>(
   };
   const policy: Policy = (failure, usual) => {
     diagnosis.note(failure);
-    return diagnosis.isProfileWrong() || unanswered >= maxUnanswered ? undefined : (failure.budget ?? usual);
+    return diagnosis.isProfileWrong() || unanswered >= maxUnanswered ? undefined : usual;
   };
 
   call.waitFor(`${operation} to succeed`);

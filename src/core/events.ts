@@ -1,10 +1,19 @@
+import type { Because } from '../sdk/outcome.js';
+
 /**
  * What happened, by `type`. Later releases may add types.
  * @inline
  */
 export type EventDetail =
   /** A request failed, or a sibling's with the same profile did, and the call will try again. */
-  | { type: 'retry'; operation: string; attempt: number; reason: 'propagation' | 'not-found' | 'throttled' | 'network' }
+  | {
+      type: 'retry';
+      operation: string;
+      attempt: number;
+      reason: 'propagation' | 'not-found' | 'throttled' | 'network';
+      /** The write that explains the refusal, where the plugin has seen one. */
+      because?: Because;
+    }
   /** IAM was asked about a profile. After `unavailable` the call goes on without IAM. */
   | { type: 'profile-check'; profile: string; status: 'not-found' | 'no-role' | 'ready' | 'unavailable' }
   /** These tags will go through CreateTags. `unconfirmed`: the response could not show whether they arrived. */

@@ -74,16 +74,20 @@ export interface SettleOptions {
   onEvent?: ((event: SettleEvent) => unknown) | undefined;
 }
 
-type Check = [accepts: (value: unknown) => boolean, wanted: string];
+export type Check = [accepts: (value: unknown) => boolean, wanted: string];
 
-const duration: Check = [(value) => typeof value === 'number' && value >= 0, 'a number of milliseconds, 0 or more'];
+export const duration: Check = [
+  (value) => typeof value === 'number' && value >= 0,
+  'a number of milliseconds, 0 or more',
+];
 const oneOf = (...values: unknown[]): Check => [(value) => values.includes(value), values.map(quote).join(' or ')];
+export const flag = oneOf(true, false);
 const withMethod = (name: string, wanted: string): Check => [
   (value) => typeof (value as Record<string, unknown> | null)?.[name] === 'function',
   wanted,
 ];
 
-const CHECKS: Record<keyof SettleOptions, Check> = {
+export const CHECKS: Record<keyof SettleOptions, Check> = {
   iam: [
     (value) => typeof (value as Client | null)?.send === 'function' && (serviceOf(value as Client) ?? 'IAM') === 'IAM',
     'an IAMClient',
@@ -97,7 +101,7 @@ const CHECKS: Record<keyof SettleOptions, Check> = {
   tagging: oneOf('auto', 'at-launch', 'after-launch'),
   until: oneOf('launched', 'running'),
   ifExists: oneOf('throw', 'adopt'),
-  allowPlaceholders: oneOf(true, false),
+  allowPlaceholders: flag,
   onEvent: [(value) => typeof value === 'function', 'a function'],
 };
 
@@ -110,17 +114,16 @@ export const copyOptions = (options: SettleOptions): SettleOptions =>
   Object.fromEntries(NAMES.map((name) => [name, options[name]]));
 
 /** Finds nonsense, and unknown names too: a misspelt `idempotencyKey` would launch twice. */
-export function optionIssues(options: SettleOptions, notTaken: string[] = []): InputIssue[] {
+export function optionIssues(options: object, checks: Record<string, Check> = CHECKS): InputIssue[] {
   if (typeof options !== 'object' || options === null) {
     return issue('options', 'This is not an object.', 'Give an object, or leave it out.');
   }
-  const names = NAMES.filter((name) => !notTaken.includes(name));
   return Object.entries(options).flatMap(([key, value]: [string, unknown]): InputIssue[] => {
     if (value === undefined) return [];
     const path = `options.${key}`;
-    const name = names.find((known) => known === key);
-    if (!name) return issue(path, 'There is no such option here.', `There are: ${names.join(', ')}.`);
-    const [accepts, wanted] = CHECKS[name];
+    const check = Object.hasOwn(checks, key) && checks[key];
+    if (!check) return issue(path, 'There is no such option here.', `There are: ${Object.keys(checks).join(', ')}.`);
+    const [accepts, wanted] = check;
     const shown = typeof value === 'number' ? value : typeof value === 'string' ? quote(value) : 'This value';
     return accepts(value) ? [] : issue(path, `${shown} is not valid.`, `Give ${wanted}.`);
   });

@@ -5,7 +5,7 @@ import type { Budget, Failure, Outcome } from '../sdk/outcome.js';
 import { type Command, send } from '../sdk/send.js';
 import { sleep } from '../util/signals.js';
 import { relay } from '../util/text.js';
-import { notFoundFor, Spending, usualBudget } from './budget.js';
+import { budgetFor, extended, notFoundFor, Spending } from './budget.js';
 import type { Call } from './call.js';
 
 /** Chooses the budget for a failure, given the usual one. With none, the failure is final. */
@@ -14,8 +14,8 @@ export type Policy = (failure: Failure, usual: Budget | undefined) => Budget | u
 /** The usual budgets, with another time for "not found". */
 export const notFoundUpTo =
   (ms: number): Policy =>
-  ({ reason }, usual) =>
-    reason === 'not-found' ? notFoundFor(ms) : usual;
+  ({ reason, advice }, usual) =>
+    reason === 'not-found' ? extended(notFoundFor(ms), advice) : usual;
 
 /** For a request that the call can do without. */
 export const onlyThrottles: Policy = ({ reason }, usual) => (reason === 'throttled' ? usual : undefined);
@@ -24,7 +24,7 @@ export const onlyThrottles: Policy = ({ reason }, usual) => (reason === 'throttl
 export type Backoff = Required<Pick<Options, 'minTimeout' | 'factor' | 'maxTimeout'>>;
 
 /** Nearly flat: a profile is ready after 5 to 10 s, and a doubling pause would sleep through that moment. */
-const NEARLY_FLAT: Backoff = { minTimeout: 450, factor: 1.015, maxTimeout: 3500 };
+export const NEARLY_FLAT: Backoff = { minTimeout: 450, factor: 1.015, maxTimeout: 3500 };
 const LONGEST_RETRY_AFTER_MS = 60_000;
 const JITTER_AT_CAP_MS = 450;
 
@@ -57,7 +57,7 @@ export function retry<T>(
   return new Promise((resolve, reject) => {
     const tryOnce = async (attemptNumber: number): Promise<void> => {
       const outcome = await attempt();
-      const budget = outcome.type === 'answered' ? undefined : policy(outcome, usualBudget(call, outcome.reason));
+      const budget = outcome.type === 'answered' ? undefined : policy(outcome, budgetFor(call, outcome));
       if (outcome.type === 'answered' || !budget || !spending.allows(outcome, budget)) {
         call.retrying(undefined);
         return resolve(outcome);
@@ -65,7 +65,8 @@ export function retry<T>(
       signal.throwIfAborted();
       call.retrying(outcome.error);
       const message = `${operation} will be tried again: ${relay(outcome.error)} ${budget.note ?? ''}`.trim();
-      call.emit({ type: 'retry', operation, attempt: attemptNumber, reason: budget.event }, message);
+      const { event: reason, because } = budget;
+      call.emit({ type: 'retry', operation, attempt: attemptNumber, reason, ...(because && { because }) }, message);
       const extraMs = extraPauseMs(outcome, backoff, attemptNumber - 1);
       if (extraMs > 0) await sleep(signal, extraMs);
       throw FAILED;

@@ -3,16 +3,20 @@ import { clearImmediate, setImmediate } from 'node:timers';
 import { asDeadlineError, type Call, withCall } from '../core/call.js';
 import { create, type Identity, nothingWas, unknownOutcome } from '../core/create.js';
 import { OutcomeUnknownError } from '../core/errors.js';
+import { copyOptions } from '../core/options.js';
 import { isRepeatable, tokenFor } from '../core/token.js';
 import { diagnoseProfile } from '../iam/diagnosis.js';
 import { sizeIssues } from '../input/size.js';
 import { pacerFor } from '../pacing/pacer.js';
-import { fieldsOf } from '../rules/classify.js';
-import type { Budget, Outcome } from '../sdk/outcome.js';
-import { abortSignalIn, type Context, operationIn, ownRequestIn, serviceIn, settingsIn } from '../sdk/stack.js';
+import { fieldsOf } from '../rules/thrown.js';
+import type { Outcome } from '../sdk/outcome.js';
+import { runOnce } from '../sdk/retries.js';
+import { abortSignalIn, type Context, maxAttemptsIn, operationIn, ownRequestIn, serviceIn } from '../sdk/stack.js';
 import { type Args, exchange, type Handler, type Result, transmit, type Wire } from '../sdk/wire.js';
+import { copyPlain } from '../util/plain.js';
 import { abortable } from '../util/signals.js';
-import { optionsFor, type Settings } from './match.js';
+import { adviceFor } from './advice.js';
+import type { Settings } from './settings.js';
 
 const WITH_TOKEN = ['RunInstances', 'RequestSpotInstances', 'CreateFleet'];
 
@@ -32,15 +36,6 @@ export const LAUNCH_CALLS: Record<string, string[]> = {
 export const isLaunchCall = (context: Context): boolean =>
   !ownRequestIn(context) && Boolean(LAUNCH_CALLS[serviceIn(context)]?.includes(operationIn(context)));
 
-/** A copy of lists and plain objects, for data whose schema we do not know. */
-function copyPlain<T>(value: T): T {
-  if (Array.isArray(value)) return value.map(copyPlain) as T;
-  const prototype = typeof value === 'object' && value !== null && (Object.getPrototypeOf(value) as object | null);
-  // Not a comparison with Object.prototype, which is another object inside a test runner's sandbox.
-  if (prototype === false || (prototype && Object.getPrototypeOf(prototype))) return value;
-  return Object.fromEntries(Object.entries(value as object).map(([key, inner]) => [key, copyPlain(inner)])) as T;
-}
-
 /** One call on its way through the stack. It travels in the arguments, since `cacheMiddleware` shares the context. */
 interface Visit {
   call: Call;
@@ -54,7 +49,8 @@ type VisitArgs = Args & { [VISIT]?: Visit };
 export const underDeadline =
   (settings: Settings, context: Context, next: Handler): Handler =>
   (args) =>
-    withCall('create', optionsFor(settings, abortSignalIn(context)), async (call) => {
+    withCall('create', copyOptions(settings.options), async (call) => {
+      call.abortWith(abortSignalIn(context));
       const input = sizeIssues(args.input).length > 0 ? args.input : copyPlain(args.input);
       const visit: Visit = { call, repeatable: isRepeatable(call, input) };
       const inner: VisitArgs = { ...args, input, [VISIT]: visit };
@@ -103,29 +99,33 @@ export const watchWire =
     }
   };
 
+/** Where the plugin's attempt entry is. */
 export interface Route {
   /** What stands for the client, for pacing. */
   client: object;
   next: Handler;
   /** False if `next` still goes through the SDK's retries. */
   sendsOnce: boolean;
-  budgetFor(args: Args, error: unknown): Budget | undefined;
 }
 
-export function createThrough(settings: Settings, context: Context, route: Route): Handler {
+export function createThrough(settings: Settings, context: Context, route: Route, outer: Args): Promise<Result> {
   const operation = operationIn(context);
+  let requests = 0;
 
   const run = async ({ call, repeatable }: Visit, identity: Identity, args: Args): Promise<Result> => {
     const send = async (): Promise<Outcome<Result>> => {
       const attempt = (wire: Wire): Promise<Result> => {
         const input = { ...args.input };
         attempts.set(input, wire);
+        requests += Number(route.sendsOnce);
         return route.next({ ...args, input });
       };
       const outcome = await exchange(call.signal, attempt, ({ output }) => output);
-      return outcome.type === 'refused' ? { ...outcome, budget: route.budgetFor(args, outcome.error) } : outcome;
+      return outcome.type === 'refused'
+        ? { ...outcome, advice: adviceFor(settings, context, args.input, outcome) }
+        : outcome;
     };
-    const tries = route.sendsOnce ? await settingsIn(context).maxAttempts() : 1;
+    const tries = route.sendsOnce ? await maxAttemptsIn(context) : 1;
     const { output } = await create(call, {
       operation,
       first: identity,
@@ -148,5 +148,5 @@ export function createThrough(settings: Settings, context: Context, route: Route
     visit.started = { identity, result: run(visit, identity, args) };
     return visit.started.result;
   };
-  return handler;
+  return runOnce(outer, () => ({ result: handler(outer), attempts: () => requests }));
 }

@@ -1,15 +1,19 @@
-// Every other call. It keeps the SDK's retries, and until a rule matches its refusal, it is as if we were not there.
+// Every other call. It keeps the SDK's retries, and until its refusal looks like a race, it is as if we were not there.
 import { TimeUp, withCall } from '../core/call.js';
 import { unknownOutcome } from '../core/create.js';
-import { retry } from '../core/retry.js';
-import { fieldsOf } from '../rules/classify.js';
+import { copyOptions } from '../core/options.js';
+import { type Backoff, NEARLY_FLAT, retry } from '../core/retry.js';
+import { fieldsOf } from '../rules/thrown.js';
 import { failureOf } from '../sdk/failure.js';
-import { answered, type Budget, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
-import { abortSignalIn, canResend, type Context, operationIn } from '../sdk/stack.js';
+import { answered, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
+import { setAttempts } from '../sdk/retries.js';
+import { abortSignalIn, bodyBytes, type Context, operationIn } from '../sdk/stack.js';
 import type { Args, Handler, Result } from '../sdk/wire.js';
 import { now } from '../util/clock.js';
 import { abortable } from '../util/signals.js';
-import { optionsFor, type Settings } from './match.js';
+import { adviceFor } from './advice.js';
+import { onlyReads } from './names.js';
+import type { Settings } from './settings.js';
 
 /** By request: how many of the SDK's own attempts AWS refused, and whether the call has ended. */
 const refusals = new WeakMap<object, number>();
@@ -27,62 +31,73 @@ export const countRefusals =
     });
   };
 
-const onlyReads = (operation: string): boolean => /^(Describe|Get|List|Head)/.test(operation);
-
 /** Whether AWS refused every attempt behind this error, so that a repeat cannot do anything twice. */
-function wasRefused({ request = {} }: Args, { type, error }: Failure, operation: string): boolean {
+function wasRefused({ request = {} }: Args, { type, error }: Failure): boolean {
   const refused = refusals.get(request) ?? 1;
   refusals.delete(request);
-  return type === 'refused' && (onlyReads(operation) || refused >= (fieldsOf(error).$metadata?.attempts ?? 1));
+  return type === 'refused' && refused >= attemptsOf(error);
 }
 
-/** Repeats the request as it was serialised, and so under the same token, while a rule holds for its refusal. */
-export function waitOutRaces(
+const attemptsOf = (outputOrError: unknown): number => fieldsOf(outputOrError).$metadata?.attempts ?? 1;
+
+/** Prompt at first, and slow in a long teardown. A large body adds a second for each megabyte. */
+const backoffFor = (bytes: number): Backoff => ({
+  minTimeout: Math.min(10_000, Math.max(NEARLY_FLAT.minTimeout, bytes / 1000)),
+  factor: 1.02,
+  maxTimeout: 15_000,
+});
+
+/** Repeats the request as it was serialised, and so under the same token, for as long as its refusal may pass. */
+function waitOut(
   settings: Settings,
   context: Context,
   next: Handler,
-  budgetFor: (args: Args, error: unknown) => Budget | undefined,
-): Handler {
-  const wait = (args: Args, startedAt: number, firstError: unknown): Promise<Result> => {
-    const operation = operationIn(context);
-    let race = firstError;
-    const judge = (error: unknown): Failure => {
-      const failure = failureOf(error);
-      // Our own repeats may be what is throttled, so a throttle does not end a wait.
-      if (failure.reason !== 'throttled') race = error;
-      return {
-        ...failure,
-        budget: wasRefused(args, failure, operation) && canResend(args) ? budgetFor(args, race) : undefined,
-      };
-    };
-    let first: Failure | undefined = judge(firstError);
-    if (!first.budget) throw firstError;
+  args: Args,
+  startedAt: number,
+  firstError: unknown,
+): Promise<Result> {
+  const operation = operationIn(context);
+  const bytes = bodyBytes(args);
+  let race: Failure | undefined;
+  let attempts = 0;
+  const judge = (error: unknown): Failure => {
+    const failure = failureOf(error);
+    const isSafe = (wasRefused(args, failure) || onlyReads(operation)) && bytes !== undefined;
+    setAttempts(error, (attempts += attemptsOf(error)));
+    // Our own repeats may be what is throttled, so a throttle does not end a wait.
+    if (!race || failure.reason !== 'throttled') race = failure;
+    return { ...failure, advice: isSafe ? adviceFor(settings, context, args.input, race) : undefined };
+  };
+  let first: Failure | undefined = judge(firstError);
+  if (!first.advice) throw firstError;
 
-    const options = optionsFor(settings, abortSignalIn(context));
-    const timeoutMs = options.timeoutMs && Math.max(0, options.timeoutMs - (now() - startedAt));
-    return withCall('read', { ...options, timeoutMs }, async (call) => {
-      const attempt = async (): Promise<Outcome<Result>> => {
-        const known = first;
-        first = undefined;
-        try {
-          return known ?? answered(await abortable(call.signal, next(args)));
-        } catch (error) {
-          if (!call.signal.aborted || error !== call.signal.reason) return judge(error);
-          ended.add(args.request ?? {});
-          throw onlyReads(operation) ? error : unknownOutcome({ operation }, error);
-        }
-      };
+  const options = copyOptions(settings.options);
+  const timeoutMs = options.timeoutMs && Math.max(0, options.timeoutMs - (now() - startedAt));
+  return withCall('read', { ...options, timeoutMs }, async (call) => {
+    call.abortWith(abortSignalIn(context));
+    const attempt = async (): Promise<Outcome<Result>> => {
+      const known = first;
+      first = undefined;
       try {
-        return outputOf(await retry(call, operation, attempt, ({ budget }) => budget));
+        return known ?? answered(await abortable(call.signal, next(args)));
       } catch (error) {
-        // Code that was written for the bare SDK expects AWS's error, whichever limit ended the wait.
-        throw error instanceof TimeUp ? race : error;
+        if (!call.signal.aborted || error !== call.signal.reason) return judge(error);
+        ended.add(args.request ?? {});
+        throw onlyReads(operation) ? error : unknownOutcome({ operation }, error);
       }
-    });
-  };
+    };
+    try {
+      const result = outputOf(await retry(call, operation, attempt, ({ advice }) => advice, backoffFor(bytes ?? 0)));
+      setAttempts(result.output, attempts + attemptsOf(result.output));
+      return result;
+    } catch (error) {
+      // Code that was written for the bare SDK expects AWS's error, whichever limit ended the wait.
+      throw error instanceof TimeUp ? race?.error : error;
+    }
+  });
+}
 
-  return (args) => {
-    const startedAt = now();
-    return next(args).catch((error: unknown) => wait(args, startedAt, error));
-  };
+export function waitOutRaces(settings: Settings, context: Context, next: Handler, args: Args): Promise<Result> {
+  const startedAt = now();
+  return next(args).catch((error: unknown) => waitOut(settings, context, next, args, startedAt, error));
 }

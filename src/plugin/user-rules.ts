@@ -1,5 +1,7 @@
 import { types } from 'node:util';
-import type { InputIssue } from '../core/errors.js';
+import { type InputIssue, issue } from '../core/errors.js';
+import { duration } from '../core/options.js';
+import { asText, codeOf, fieldsOf, messageOf } from '../rules/thrown.js';
 
 /** A refusal of your own to wait out. A call is repeated only after AWS's definite refusal. */
 export interface SettleRule {
@@ -26,28 +28,25 @@ const isPattern = (value: unknown): boolean =>
   (typeof value === 'string' && value.trim() !== '') || types.isRegExp(value);
 const PATTERN = 'Give a string that is not empty, or a regular expression.';
 
-function fieldIssue(name: string, value: unknown): [problem: string, fix: string] | undefined {
-  if (value === undefined) return name === 'code' ? ['It is missing.', PATTERN] : undefined;
-  if (name === 'retryForMs') {
-    const isDuration = typeof value === 'number' && value >= 0;
-    return isDuration ? undefined : ['This value is not valid.', 'Give a number of milliseconds, 0 or more.'];
-  }
+function fieldIssues(path: string, name: string, value: unknown): InputIssue[] {
+  if (value === undefined) return name === 'code' ? issue(path, 'It is missing.', PATTERN) : [];
+  const [isDuration, wanted] = duration;
+  if (name === 'retryForMs') return isDuration(value) ? [] : issue(path, 'This value is not valid.', `Give ${wanted}.`);
   if (!['operation', 'code', 'message'].includes(name)) {
-    return ['A rule has no such field.', 'It has: operation, code, message, retryForMs.'];
+    return issue(path, 'A rule has no such field.', 'It has: operation, code, message, retryForMs.');
   }
-  return isPattern(value) ? undefined : ['This value is not valid.', PATTERN];
+  return isPattern(value) ? [] : issue(path, 'This value is not valid.', PATTERN);
 }
 
 export function ruleIssues(rules: unknown = []): InputIssue[] {
   const fix = "Give a list like [{ code: 'AccessDenied' }].";
-  if (!Array.isArray(rules)) return [{ path: 'options.rules', problem: 'This is not a list.', fix }];
-  return Array.from(rules).flatMap((rule: unknown, i): InputIssue[] => {
+  if (!Array.isArray(rules)) return issue('options.rules', 'This is not a list.', fix);
+  return Array.from(rules).flatMap((rule: unknown, i) => {
     const path = `options.rules[${i}]`;
-    if (typeof rule !== 'object' || rule === null) return [{ path, problem: 'This is not a rule.', fix }];
-    return Object.entries({ code: undefined, ...rule }).flatMap(([name, value]) => {
-      const issue = fieldIssue(name, value);
-      return issue ? { path: `${path}.${name}`, problem: issue[0], fix: issue[1] } : [];
-    });
+    if (typeof rule !== 'object' || rule === null) return issue(path, 'This is not a rule.', fix);
+    return Object.entries({ code: undefined, ...rule }).flatMap(([name, value]) =>
+      fieldIssues(`${path}.${name}`, name, value),
+    );
   });
 }
 
@@ -56,7 +55,13 @@ const matches = (pattern: string | RegExp | undefined, texts: string[]): boolean
   pattern === undefined ||
   texts.some((text) => (typeof pattern === 'string' ? text === pattern.trim() : text.search(pattern) >= 0));
 
-export const holds = (rule: SettleRule, operation: string, codes: string[], message: string): boolean =>
-  matches(rule.operation, [operation, `${operation}Command`]) &&
-  matches(rule.code, codes) &&
-  (typeof rule.message === 'string' ? message.includes(rule.message) : matches(rule.message, [message]));
+export function holds(rule: SettleRule, operation: string, error: unknown): boolean {
+  const names = [codeOf(error), asText(fieldsOf(error).name)];
+  const codes = [...names, ...names.map((name) => name.replace(/(Exception|Fault)$/, ''))];
+  const message = messageOf(error);
+  return (
+    matches(rule.operation, [operation, `${operation}Command`]) &&
+    matches(rule.code, codes) &&
+    (typeof rule.message === 'string' ? message.includes(rule.message) : matches(rule.message, [message]))
+  );
+}

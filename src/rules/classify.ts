@@ -1,4 +1,9 @@
-import { INFORMING_RULES, LAUNCH_RULES, type Reason, RELAYED, type Rule } from './launch.js';
+import { COMMON, INFORMING, THROTTLES } from './common.js';
+import type { Reason, Rule } from './rule.js';
+import { AUTO_SCALING, RELAYED } from './services/auto-scaling.js';
+import { EC2 } from './services/ec2.js';
+import { IAM } from './services/iam.js';
+import { asText, codeOf, fieldsOf, wordingOf } from './thrown.js';
 
 /** What an error means for a retry. */
 export interface Classification {
@@ -23,74 +28,45 @@ export interface Reading extends Pick<Classification, 'profile' | 'resourceType'
   reason: Reason;
 }
 
-/** The fields that an error may have, whether it is the SDK's, Node's or an entry in a fleet's `Errors`. */
-export interface Thrown {
-  name?: unknown;
-  Code?: unknown;
-  code?: unknown;
-  ErrorCode?: unknown;
-  syscall?: unknown;
-  message?: unknown;
-  ErrorMessage?: unknown;
-  cause?: Thrown;
-  $retryable?: { throttling?: boolean };
-  $metadata?: {
-    httpStatusCode?: number;
-    attempts?: number;
-    clockSkewCorrected?: boolean;
-    credentialsInvalidated?: boolean;
-  };
-  $response?: { headers?: Record<string, string | undefined> };
-}
-
-const text = (value: unknown): string => (typeof value === 'string' ? value : '');
-export const fieldsOf = (error: unknown): Thrown => (typeof error === 'string' ? { message: error } : (error ?? {}));
-
-export const messageOf = (error: unknown): string => text(fieldsOf(error).message ?? fieldsOf(error).ErrorMessage);
-
-/** AWS's code. The error's name may differ from it, but older SDKs and stubs give only that. */
-export function codeOf(error: unknown): string {
-  const { Code, code, ErrorCode, name } = fieldsOf(error);
-  return text(Code) || text(code) || text(ErrorCode) || text(name);
-}
-
-/** The message as rules read it. The cap is far above any real text, and bounds the time that a pattern can take. */
-export const wordingOf = (error: unknown): string =>
-  messageOf(error)
-    .replace(/\s\s+|[^\S ]/g, ' ')
-    .trim()
-    .slice(0, 4000);
-
 export const isAboutTags = (reason: Reason): boolean => reason === 'tags-refused' || reason === 'nothing-to-tag';
 
-function match(rules: Rule[], error: unknown): Reading | undefined {
+/** Finds the first rule whose code and message match, of those that apply. Some apply only to a known call. */
+export function match(
+  rules: Rule[],
+  error: unknown,
+  applies = ({ operation, after }: Rule): boolean => !operation && !after,
+): [Reading, Rule] | [] {
   const { $metadata, $retryable, syscall, cause } = fieldsOf(error);
   const trait = $retryable && ($retryable.throttling ? 'retryable-throttle' : 'retryable');
-  const others = [$metadata?.httpStatusCode?.toString(), syscall, cause?.code, trait].map(text).filter(Boolean);
+  const others = [$metadata?.httpStatusCode?.toString(), syscall, cause?.code, trait].map(asText).filter(Boolean);
   const codes = [codeOf(error), ...others];
   const whole = wordingOf(error);
   const message = whole.replace(RELAYED, '');
-  for (const [reason, code, words = /^/] of rules) {
+  for (const rule of rules) {
+    const { reason, code, message: words = /^/ } = rule;
     const found = codes.some((one) => code.test(one)) && words.exec(message);
-    if (!found) continue;
+    if (!found || !applies(rule)) continue;
     // Relayed, the refused tags are a template's, and nothing can move those.
-    if (isAboutTags(reason) && message !== whole) return { reason: 'other' };
-    const { profile, type } = found.groups ?? {};
+    if (isAboutTags(reason) && message !== whole) return [{ reason: 'other' }, rule];
+    const { alone, profile = alone, type } = found.groups ?? {};
     const resourceType = type
       ?.toLowerCase()
       .replaceAll(' ', '-')
       .replace(/^spot.*/, 'spot-instances-request');
-    return { reason, ...(profile && { profile }), ...(resourceType && { resourceType }) };
+    return [{ reason, ...(profile && { profile }), ...(resourceType && { resourceType }) }, rule];
   }
-  return undefined;
+  return [];
 }
+
+/** An error does not name its service, so it is read by the rules of the three that our functions call. */
+const READ: Rule[] = [...THROTTLES, ...AUTO_SCALING, ...EC2, ...IAM, ...COMMON];
 
 export const isNetwork = (reason: Reason): boolean => reason === 'no-answer' || reason === 'not-delivered';
 
 /** Like the SDK, it looks for a network failure up to ten causes down. */
 export function read(error: unknown, depth = 0): Reading {
   const { cause } = fieldsOf(error);
-  const own = match(LAUNCH_RULES, error);
+  const [own] = match(READ, error);
   if (own) return own;
   const { reason } = cause && depth <= 10 ? read(cause, depth + 1) : { reason: 'other' as const };
   return { reason: isNetwork(reason) ? reason : 'other' };
@@ -111,7 +87,7 @@ const KINDS: Partial<Record<Reason, Classification['kind']>> = {
  */
 export function classifyError(error: unknown): Classification {
   const reading = read(error);
-  const { reason, ...details } = (reading.reason === 'other' && match(INFORMING_RULES, error)) || reading;
+  const { reason, ...details } = (reading.reason === 'other' && match(INFORMING, error)[0]) || reading;
   const isPublic = reason === 'capacity' || reason === 'quota' || reason === 'denied';
   return { kind: KINDS[reason] ?? 'other', ...(isPublic && { reason }), ...details };
 }

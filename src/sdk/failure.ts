@@ -1,5 +1,7 @@
-import { codeOf, fieldsOf, isNetwork, messageOf, read } from '../rules/classify.js';
-import { type Reason, SIGNATURE } from '../rules/launch.js';
+import { isNetwork, read } from '../rules/classify.js';
+import { SIGNATURE } from '../rules/common.js';
+import type { Reason } from '../rules/rule.js';
+import { codeOf, fieldsOf, messageOf } from '../rules/thrown.js';
 import type { Budget, Failure } from './outcome.js';
 
 export type Headers = Record<string, string | undefined>;
@@ -13,7 +15,7 @@ export interface Seen {
   /** `start` is the start of an XML body. */
   reply?: { status: number; headers: Headers; start?: string } | undefined;
   /** The plugin's budget for the error, if it has one. */
-  budget?: Budget | undefined;
+  advice?: Budget | undefined;
 }
 
 /** All that decides what an error proves. */
@@ -93,6 +95,6 @@ export function failureOf(error: unknown, seen: Seen = { requests: 1 }, signal?:
     error,
     unsent: facts.preparing || (refused && facts.reason === 'not-delivered'),
     retryAfterMs: readRetryAfter(seen.reply?.headers ?? fieldsOf(error).$response?.headers),
-    budget: refused ? seen.budget : undefined,
+    advice: refused ? seen.advice : undefined,
   };
 }

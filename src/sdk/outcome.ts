@@ -1,15 +1,32 @@
 import type { Reading } from '../rules/classify.js';
 
+/**
+ * The write that explains a refusal.
+ * @inline
+ */
+export interface Because {
+  operation: string;
+  /** The name, id or ARN of what it wrote. */
+  name: string;
+  ageMs: number;
+}
+
 /** How long one kind of failure is retried. */
 export interface Budget {
   /** Failures with the same key spend the same budget. */
   key: unknown;
+  /** Counted from the first failure. */
   ms: number;
+  /** The wait also goes on until this time. A budget that has one is fixed at its first failure. */
+  until?: number | undefined;
   /** A limit on the failures in a row. */
   tries?: number;
-  /** For the retry event: its `reason`, and a sentence to add to its message. */
+  /** For the retry event: its `reason`, its `because`, and a sentence to add to its message. */
   event: 'propagation' | 'not-found' | 'throttled' | 'network';
+  because?: Because | undefined;
   note?: string | undefined;
+  /** It takes the place of the usual budget, where it would otherwise add to it. */
+  overrides?: boolean;
 }
 
 export interface Failure extends Reading {
@@ -21,8 +38,8 @@ export interface Failure extends Reading {
   retryAfterMs?: number;
   /** How long the request had waited for its turn. */
   queuedMs?: number;
-  /** Set by a rule of the plugin, which takes the place of the usual budget. */
-  budget?: Budget | undefined;
+  /** A budget from someone who knows more than the error says, such as the plugin. */
+  advice?: Budget | undefined;
 }
 
 /** What became of one request. */

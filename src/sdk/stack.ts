@@ -8,12 +8,6 @@ export interface Stack {
   identify?(): string[];
 }
 
-/** For each command, a client joins its stack with the command's, and resolves the two into one handler. */
-interface ClientStack extends Stack {
-  concat: (command: unknown) => Stack & { resolve: (handler: Handler, context: Context) => Handler };
-  clone: () => Stack;
-}
-
 export interface Context {
   clientName?: string;
   commandName?: string;
@@ -21,6 +15,7 @@ export interface Context {
   __smithy_context?: {
     abortSignal?: unknown;
     selectedHttpAuthScheme?: {
+      identity?: { accessKeyId?: string; accountId?: string };
       httpAuthOption?: { signingProperties?: { region?: string; config?: { maxAttempts?: () => Promise<number> } } };
     };
   };
@@ -40,64 +35,58 @@ export function abortSignalIn(context: Context): AbortSignal | undefined {
   return signal instanceof AbortSignal ? signal : undefined;
 }
 
-/** The client's settings, which show once the request has been serialised. */
-export function settingsIn(context: Context): { region: string; maxAttempts: () => Promise<number> | number } {
-  const { region = '', config } =
-    context.__smithy_context?.selectedHttpAuthScheme?.httpAuthOption?.signingProperties ?? {};
-  return { region, maxAttempts: () => config?.maxAttempts?.() ?? 3 };
+/** Where a request goes, and under whose credentials. */
+export interface Place {
+  service: string;
+  region: string;
+  account: string | undefined;
+  accessKeyId: string | undefined;
 }
 
-/** A stream has been used up by its first request. */
-export const canResend = ({ request }: Args): boolean =>
-  typeof (request?.body ?? '') === 'string' || ArrayBuffer.isView(request?.body);
+/** The client's region and credentials, which show once the request has been serialised. */
+export function placeOf(context: Context): Place {
+  const { httpAuthOption, identity } = context.__smithy_context?.selectedHttpAuthScheme ?? {};
+  const region = httpAuthOption?.signingProperties?.region ?? '';
+  return { service: serviceIn(context), region, account: identity?.accountId, accessKeyId: identity?.accessKeyId };
+}
 
-/** From the outside in. An override must repeat the priority, which the stack would otherwise fill in. */
-const PLACES = {
-  outermost: { name: 'awsSettleCall', step: 'initialize', priority: 'high', override: true },
-  beforeSerializing: { name: 'awsSettleToken', step: 'initialize', priority: 'normal', override: true },
-  beforeRetries: { name: 'awsSettleWait', step: 'build', priority: 'low', override: true },
-  pastRetries: { name: 'awsSettleAttempt', toMiddleware: SDK_RETRY.name, relation: 'after', override: true },
-  innermost: { name: 'awsSettleWire', ...INNERMOST, override: true },
-};
-export type Place = keyof typeof PLACES;
-export const EVERY_PLACE = Object.keys(PLACES) as Place[];
+export const maxAttemptsIn = (context: Context): Promise<number> | number =>
+  context.__smithy_context?.selectedHttpAuthScheme?.httpAuthOption?.signingProperties?.config?.maxAttempts?.() ?? 3;
 
-/**
- * Adds middleware to a client's or a command's stack. The SDK copies a client's stack for every command, at about 2% of
- * a call's CPU for each entry. So for a client we add to that copy, and only at the places that the command needs.
- */
-export function addToStack(
-  stack: Stack,
-  middleware: Record<Place, Middleware>,
-  placesFor: (context: Context) => Place[],
-): void {
+/** The size of a request's body. A stream has none: its first request has used it up, so it cannot be sent again. */
+export function bodyBytes({ request }: Args): number | undefined {
+  const body = request?.body ?? '';
+  return typeof body === 'string' ? body.length : ArrayBuffer.isView(body) ? body.byteLength : undefined;
+}
+
+/** From the outside in. */
+export interface Entries {
+  call: Middleware;
+  token: Middleware;
+  /** Outside the SDK's retries. */
+  wait: Middleware;
+  /** Just inside the SDK's retries, if it is told so. Otherwise they were not found, and it is outside them too. */
+  attempt: (isInside: boolean) => Middleware;
+  wire: Middleware;
+}
+
+/** Adds the plugin's entries, in place of any earlier plugin's. */
+export function addToStack(stack: Stack, { call, token, wait, attempt, wire }: Entries): void {
+  const named = (name: string): object => ({ name, tags: ['AWS_SETTLE'], override: true });
+  const add = (middleware: Middleware, name: string, place: object): void =>
+    stack.add(middleware as never, { ...named(name), ...place } as never);
   const entries = stack.identify?.() ?? [];
   // A command's own stack gets the client's middleware only when it is sent.
-  const isClient = entries.some((entry) => entry.endsWith(' - build'));
-  // Where the SDK's retries are not in their place, middleware that goes beside them would fail every call.
+  const isClient = entries.some((entry) => entry.endsWith(' - build') && !entry.startsWith('awsSettle'));
   const hasRetries = !isClient || entries.some((entry) => entry.startsWith(`${SDK_RETRY.name} `));
-  const add = (target: Stack, places: Place[]): void => {
-    for (const place of places) {
-      if (place !== 'pastRetries') target.add(middleware[place] as never, PLACES[place] as never);
-      else if (hasRetries) target.addRelativeTo(middleware[place] as never, PLACES[place] as never);
-    }
-  };
-  if (!isClient) return add(stack, EVERY_PLACE);
+  const beforeRetries = { step: 'build', priority: 'low' };
 
-  const { concat, clone } = stack as ClientStack;
-  // Entries would go along with a clone, so this must too.
-  (stack as ClientStack).clone = () => {
-    const copy = clone();
-    addToStack(copy, middleware, placesFor);
-    return copy;
-  };
-  (stack as ClientStack).concat = (command) => {
-    const joined = concat(command);
-    const { resolve } = joined;
-    joined.resolve = (handler, context) => {
-      add(joined, placesFor(context));
-      return resolve(handler, context);
-    };
-    return joined;
-  };
+  add(call, 'awsSettleCall', { step: 'initialize', priority: 'high' });
+  add(token, 'awsSettleToken', { step: 'initialize', priority: 'normal' });
+  add(wait, 'awsSettleWait', beforeRetries);
+  // An entry that is placed beside a missing one would fail every call.
+  const inside = { ...named('awsSettleAttempt'), toMiddleware: SDK_RETRY.name, relation: 'after' };
+  if (hasRetries) stack.addRelativeTo(attempt(true) as never, inside as never);
+  else add(attempt(false), 'awsSettleAttempt', beforeRetries);
+  add(wire, 'awsSettleWire', INNERMOST);
 }

@@ -1,4 +1,4 @@
-import { messageOf } from '../rules/classify.js';
+import { messageOf } from '../rules/thrown.js';
 
 export const capped = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length)}...` : text;

@@ -1,6 +1,7 @@
-// Real clients of nine services, which between them speak the SDK's main protocols, on one scripted handler.
+// Real clients of ten services, which between them speak the SDK's main protocols, on one scripted handler.
 import { Readable } from 'node:stream';
 import * as autoScaling from '@aws-sdk/client-auto-scaling';
+import * as dynamoDb from '@aws-sdk/client-dynamodb';
 import * as ec2 from '@aws-sdk/client-ec2';
 import * as iam from '@aws-sdk/client-iam';
 import * as kms from '@aws-sdk/client-kms';
@@ -18,6 +19,7 @@ import { outcome } from './world.js';
 
 const SDKS = {
   AutoScaling: autoScaling,
+  DynamoDB: dynamoDb,
   EC2: ec2,
   IAM: iam,
   KMS: kms,
@@ -35,6 +37,8 @@ export const SELF_CONTAINED = {
   disableS3ExpressSessionAuth: true,
   requestChecksumCalculation: 'WHEN_SUPPORTED',
   responseChecksumValidation: 'WHEN_SUPPORTED',
+  accountIdEndpointMode: 'disabled',
+  endpointDiscoveryEnabled: false,
   sigv4aSigningRegionSet: [],
 } as { region: string };
 
@@ -68,13 +72,31 @@ function encodeOutput(service: string, operation: string, output: object) {
 }
 
 /** For a service whose client is not installed, a JSON command goes under that service's names. */
-function commandFor(service: string, operation: string, input: object) {
+function commandFor(service: string, operation: string, input: object, output: object) {
   if (service in SDKS) return new SDKS[service][`${operation}Command`](input);
-  const command = new ssm.DescribeActivationsCommand({});
+  const command = new ssm.DescribeActivationsCommand(input);
+  const giveOutput = (next) => (args) => next(args).then((result) => (Object.assign(result.output, output), result));
+  command.middlewareStack.add(giveOutput, { step: 'deserialize', priority: 'high' });
   const resolve = command.resolveMiddlewareWithContext.bind(command);
   command.resolveMiddlewareWithContext = (stack, config, options, names) =>
     resolve(stack, config, options, { ...names, clientName: `${service}Client`, commandName: `${operation}Command` });
   return command;
+}
+
+const CLIENTS = {
+  'api-gateway': 'APIGateway',
+  cloudformation: 'CloudFormation',
+  'cloudwatch-logs': 'CloudWatchLogs',
+  codebuild: 'CodeBuild',
+  codedeploy: 'CodeDeploy',
+  dynamodb: 'DynamoDB',
+  eventbridge: 'EventBridge',
+};
+
+/** The name of a call in a data file, whose `service` is the end of its package's name. */
+export function callOf({ service, operation }: { service: string; operation: string }) {
+  const capitalised = service.replace(/(?:^|-)(.)/g, (_, letter) => letter.toUpperCase());
+  return `${CLIENTS[service] ?? (service.length === 3 ? service.toUpperCase() : capitalised)}.${operation}`;
 }
 
 /** Clients that share one plugin. A call is named like `'S3.GetObject'`. */
@@ -83,12 +105,12 @@ export function services(options: SettlePluginOptions = {}) {
   const plugin = getSettlePlugin({ onEvent: (event) => events.push(event), ...options });
 
   /** `answers` gives the refusal for each request, counted from 1. Where it gives none, the call succeeds with `output`. */
-  async function call(
+  function send(
     name: string,
     input = {},
     answers: (count: number) => Answer | false | undefined = () => undefined,
     output = {},
-    region = 'us-east-1',
+    config: object = {},
   ) {
     const [service, operation] = name.split('.');
     const bodies: unknown[] = [];
@@ -100,24 +122,31 @@ export function services(options: SettlePluginOptions = {}) {
     }
     const client = new (SDKS[service]?.[`${service}Client`] ?? ssm.SSMClient)({
       ...SELF_CONTAINED,
-      region,
+      ...config,
       requestHandler: { handle },
     });
     client.middlewareStack.use(plugin);
-    return { ...(await outcome(client.send(commandFor(service, operation, input)))), bodies, requests: bodies.length };
+    return { sent: client.send(commandFor(service, operation, input, output)), bodies };
+  }
+
+  /** The same, to its end. */
+  async function call(...args: Parameters<typeof send>) {
+    const { sent, bodies } = send(...args);
+    return { ...(await outcome(sent)), bodies, requests: bodies.length };
   }
 
   return {
     events,
     plugin,
+    send,
     call,
-    async write(name: string, input = {}, output = {}, region?: string) {
-      const { ok, error } = await call(name, input, undefined, output, region);
+    async write(name: string, input = {}, output = {}, config?: object) {
+      const { ok, error } = await call(name, input, undefined, output, config);
       if (!ok) throw error;
     },
     /** Whether a call that is refused once is repeated. It throws if the call ends in any other way. */
-    async retries(name: string, input: object, refusal: Refusal, region?: string) {
-      const { ok, error, requests } = await call(name, input, (count) => count === 1 && refusal, {}, region);
+    async retries(name: string, input: object, refusal: Refusal, config?: object) {
+      const { ok, error, requests } = await call(name, input, (count) => count === 1 && refusal, {}, config);
       if (requests !== (ok ? 2 : 1)) throw error;
       return ok;
     },

@@ -12,7 +12,7 @@ import { deriveToken, isRepeatable, tokenFor } from '../../core/token.js';
 import { diagnoseProfile } from '../../iam/diagnosis.js';
 import { pacerFor } from '../../pacing/pacer.js';
 import { read } from '../../rules/classify.js';
-import type { Reason } from '../../rules/launch.js';
+import type { Reason } from '../../rules/rule.js';
 import { type Failure, noAnswer, type Outcome } from '../../sdk/outcome.js';
 import { send } from '../../sdk/send.js';
 import { relay } from '../../util/text.js';

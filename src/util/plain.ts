@@ -1,0 +1,13 @@
+/** Not a comparison with Object.prototype, which is another object inside a test runner's sandbox. */
+export function isPlain(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype = Object.getPrototypeOf(value) as object | null;
+  return !prototype || !Object.getPrototypeOf(prototype);
+}
+
+/** A copy of lists and plain objects, for data whose schema we do not know. */
+export function copyPlain<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(copyPlain) as T;
+  if (!isPlain(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, copyPlain(inner)])) as T;
+}
