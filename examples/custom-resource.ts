@@ -64,14 +64,14 @@ async function apply(event: ResourceEvent, key: string, options: SettleOptions):
   if (key !== event.PhysicalResourceId) {
     const input = inputFor(event, event.ResourceProperties);
     const { Instances } = await runInstances(ec2, input, { ...options, idempotencyKey: key, until: 'running' });
-    return Instances?.[0];
+    return Instances[0];
   }
   const instances = await findInstances(ec2, key, options);
   if (event.RequestType === 'Update') {
     if (instances.length === 0) throw new Error('The instance is gone. Change a property to replace it.');
     return instances[0];
   }
-  const InstanceIds = instances.flatMap(({ InstanceId }) => InstanceId ?? []);
+  const InstanceIds = instances.map(({ InstanceId }) => InstanceId);
   if (InstanceIds.length > 0) await ec2.send(new TerminateInstancesCommand({ InstanceIds }));
   await waitForInstances(ec2, InstanceIds, 'terminated', options);
   return undefined;

@@ -3,6 +3,7 @@
 import { CreateRoleCommand, IAMClient } from '@aws-sdk/client-iam';
 import * as Lambda from '@aws-sdk/client-lambda';
 import { getSettlePlugin } from 'aws-settle/plugin';
+import { waitUntil } from 'aws-settle/wait';
 
 /** `ZipFile` holds an `index.js` that exports `handler`. It gives the function's answer. */
 export async function deployFunction(
@@ -22,9 +23,10 @@ export async function deployFunction(
   const settings = { Role: Role?.Arn, Runtime: 'nodejs22.x', Handler: 'index.handler' } as const;
   await lambda.send(new Lambda.CreateFunctionCommand({ FunctionName, ...settings, Code: { ZipFile } }));
   await lambda.send(new Lambda.UpdateFunctionConfigurationCommand({ FunctionName, MemorySize: 256 }));
-  // While an update is in progress, Lambda still runs the old code. A published version is the new code for certain.
-  const { Version } = await lambda.send(new Lambda.UpdateFunctionCodeCommand({ FunctionName, ZipFile, Publish: true }));
+  await lambda.send(new Lambda.UpdateFunctionCodeCommand({ FunctionName, ZipFile }));
+  // While an update is in progress, Lambda runs the old code and reports no error, so no plugin could notice.
+  await waitUntil(lambda, Lambda.waitUntilFunctionUpdatedV2, { FunctionName });
 
-  const { Payload } = await lambda.send(new Lambda.InvokeCommand({ FunctionName, Qualifier: Version }));
+  const { Payload } = await lambda.send(new Lambda.InvokeCommand({ FunctionName }));
   return Payload?.transformToString();
 }

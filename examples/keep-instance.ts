@@ -27,7 +27,7 @@ async function review(instanceId: string): Promise<void> {
 }
 
 const { Instances } = await runInstances(ec2, web);
-const instanceId = Instances?.[0]?.InstanceId ?? '';
+const instanceId = Instances[0]?.InstanceId ?? '';
 await review(instanceId);
 
 console.log('Someone grows the root volume.');

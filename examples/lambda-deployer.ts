@@ -37,7 +37,7 @@ export async function handler(
       await resumeTagging(ec2, event.pending, options);
       return { status: 'deployed', instanceIds: event.pending.instanceIds };
     }
-    const { Instances = [] } = await runInstances(
+    const { Instances } = await runInstances(
       ec2,
       {
         ImageId: event.imageId,
@@ -53,7 +53,7 @@ export async function handler(
       },
       options,
     );
-    return { status: 'deployed', instanceIds: Instances.flatMap(({ InstanceId }) => InstanceId ?? []) };
+    return { status: 'deployed', instanceIds: Instances.map(({ InstanceId }) => InstanceId) };
   } catch (error) {
     // AWS's own refusal, such as a denial or a quota.
     if (!isSettleError(error)) throw error;

@@ -13,7 +13,9 @@ execFileSync(process.execPath, [resolve('typescript/bin/tsc'), '-p', 'scripts/ts
 cpSync('dist/esm', 'dist/cjs', { recursive: true });
 
 const node = { platform: 'node', target: 'node20' };
-const entryPoints = ['', 'ec2/', 'auto-scaling/', 'plugin/', 'testing/'].map((folder) => `src/${folder}index.ts`);
+const entryPoints = ['', 'ec2/', 'auto-scaling/', 'plugin/', 'wait/', 'testing/'].map(
+  (folder) => `src/${folder}index.ts`,
+);
 const chunked = { ...node, entryPoints, bundle: true, splitting: true, format: 'esm', chunkNames: 'chunks/[hash]' };
 buildSync({ ...chunked, outdir: 'dist/esm', packages: 'external' });
 

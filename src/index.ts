@@ -1,3 +1,4 @@
 export { createAutoScalingGroup, GroupCapacityError, waitForGroupCapacity } from './auto-scaling/index.js';
 export * from './ec2/index.js';
 export { getSettlePlugin, type SettlePlugin, type SettlePluginOptions, type SettleRule } from './plugin/index.js';
+export { WaitError, waitFor, waitUntil } from './wait/index.js';

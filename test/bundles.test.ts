@@ -18,7 +18,9 @@ async function deploy(aws: Simulator, entry: BuildOptions, afterRequest = () => 
   await build({ ...entry, bundle: true, minify: true, platform: 'node', outfile: join(cwd, 'index.js') });
   const { url, stop } = await serve(async (body) => {
     const { response } = await aws.clientConfig['requestHandler'].handle({ body });
-    return afterRequest() ? undefined : response;
+    // With AWS's clock a minute ahead, findInstances takes each launch for old, and so does not watch it in real time.
+    const headers = { date: new Date(Date.now() + 60_000).toUTCString() };
+    return afterRequest() ? undefined : { ...response, headers };
   });
   onTestFinished(() => (stop(), rmSync(cwd, { recursive: true })));
   return (script: string) => promisify(execFile)(process.execPath, ['-e', script], { cwd, env: environmentFor(url) });
@@ -74,6 +76,20 @@ test('the plugin survives minification', async () => {
   const run = await deploy(aws, { stdin: { contents, resolveDir: '.' } });
   await run(`require('./index.js')`);
   expect(aws.requests.map(({ outcome }) => outcome)).toEqual([PROFILE_REFUSAL.code, 'ok']);
+});
+
+test('waitUntil survives minification, and still names its operation', async () => {
+  const contents = `
+    import { EC2Client, waitUntilImageAvailable } from '@aws-sdk/client-ec2';
+    import { waitUntil } from './src/wait/index.js';
+    const wait = (id) => waitUntil(new EC2Client(), waitUntilImageAvailable, { ImageIds: [id] }, { timeoutMs: 3000 });
+    wait('ami-12345678').then(({ Images }) => console.log(Images[0].State)).then(() => wait('ami-failed')).catch(({ message }) => console.log(message));`;
+  const aws = createSimulator(INSTANT);
+  aws.stub('DescribeImages', ({ ImageIds }) => ({
+    Images: [{ State: ImageIds[0] === 'ami-failed' ? 'failed' : 'available' }],
+  }));
+  const run = await deploy(aws, { stdin: { contents, resolveDir: '.' } });
+  expect((await run(`require('./index.js')`)).stdout).toMatch(/^available\nDescribeImages .* State is "failed"/);
 });
 
 test('the custom resource leaves no instance over, through repeats, updates and the rollback of an unknown outcome', async () => {
@@ -137,6 +153,6 @@ test("a bundle of runInstances has no other service's rules, and one of the plug
     await bundle("export { runInstances } from './src/index.ts'"),
     await bundle("export * from './src/plugin/index.ts'"),
   ];
-  expect([launch, plugin].map((text) => /NoSuchBucket|CreateFunction/.test(text))).toEqual([false, true]);
+  expect([launch, plugin].map((text) => /QueueDeletedRecently|CreateFunction/.test(text))).toEqual([false, true]);
   expect([launch, plugin].map((text) => /client-(ec2|auto-scaling)/.test(text))).toEqual([true, false]);
 });

@@ -44,6 +44,7 @@ test('takes a capacity of zero as reached, once the group shows', async () => {
 test.each([
   PROFILE_MESSAGE,
   'Authentication Failure',
+  'AWS was not able to validate the provided access credentials',
   'Access denied when attempting to assume role arn:aws:iam::111122223333:role/aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling',
   'We currently do not have sufficient t3.micro capacity in the Availability Zone you requested (us-east-1a)',
 ])('waits out a failure that heals: %s', async (message) => {
@@ -230,5 +231,45 @@ describe('a group whose capacity comes after 200 s', () => {
   test('is not read back through weeks of activities', async () => {
     const { requests } = await wait(() => Array.from({ length: 50 }, (_, i) => ['Successful', -86_400 - i]), {}, 1);
     expect(new Set(requests.map(({ input }) => input.NextToken))).toEqual(new Set([undefined, '1']));
+  });
+});
+
+describe('a launch that one place refuses', () => {
+  const lacksType = (better: string) =>
+    `Your requested instance type (m5.large) is not supported in your requested Availability Zone (us-east-1a). Please retry your request by not specifying an Availability Zone or choosing ${better}`;
+  const FULL = "There are not enough free addresses in subnet 'subnet-1' to satisfy the requested number of instances";
+  const zones = (...letters: string[]) => ({ AvailabilityZones: letters.map((letter) => `us-east-1${letter}`) });
+  const types = (...names: string[]) => ({
+    LaunchTemplate: undefined,
+    MixedInstancesPolicy: {
+      LaunchTemplate: {
+        LaunchTemplateSpecification: group.LaunchTemplate,
+        Overrides: names.map((InstanceType) => ({ InstanceType })),
+      },
+    },
+  });
+  const wait = async (settings: object, message: string) => {
+    const { autoScaling } = await created({ ...group, ...settings }, { message, times: 3 });
+    return outcome(waitForGroupCapacity(autoScaling, 'web'));
+  };
+
+  test.each([
+    ['another zone', zones('a', 'b'), lacksType('us-east-1b, us-east-1c')],
+    ['a subnet in another zone', { VPCZoneIdentifier: 'subnet-1,subnet-2' }, lacksType('us-east-1b')],
+    ['another type', types('m5.large', 'c5.large'), lacksType('us-east-1b')],
+    ['another subnet', { VPCZoneIdentifier: 'subnet-1,subnet-2' }, FULL],
+  ])('is waited out where the group has %s', async (_, settings, message) => {
+    expect((await wait(settings, message)).error).toBeUndefined();
+  });
+
+  test.each([
+    ['one zone', zones('a'), lacksType('us-east-1b')],
+    ['no zone that AWS offers', zones('a', 'b'), lacksType('us-east-1c')],
+    ['only that type', types('m5.large'), lacksType('us-east-1b')],
+    ['one subnet, whatever its types', { ...types('m5.large', 'c5.large'), VPCZoneIdentifier: 'subnet-1' }, FULL],
+  ])('is reported within 30 s where the group has %s', async (_, settings, message) => {
+    const { error, ms } = await wait(settings, message);
+    expect(error.reason).toBe('cannot-launch');
+    expect(ms).toBeLessThan(30_000);
   });
 });

@@ -63,6 +63,18 @@ test.each([
   expect(classifyError({ name, message }).kind).toBe(kind);
 });
 
+test.each([
+  [
+    'Unsupported',
+    'Your requested instance type (c7i.8xlarge) is not supported in your requested Availability Zone (us-east-1a).',
+    'capacity',
+  ],
+  ['InsufficientFreeAddressesInSubnet', '', 'capacity'],
+  ['Unsupported', 'The requested configuration is currently not supported.', undefined],
+])('%s, %s, has the reason %s', (name, message, reason) => {
+  expect(classifyError({ name, message })).toEqual({ kind: 'other', reason });
+});
+
 test('names the refused profile and the refused resource type', () => {
   const classify = (id: string) => {
     const { code, message } = rows.find((row) => row.id === id)!;

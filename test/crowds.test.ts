@@ -1,15 +1,17 @@
 // Parallel calls on one client share their requests. The benchmark has the figures at scale.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { DescribeInstancesCommand, EC2Client } from '@aws-sdk/client-ec2';
 import {
   checkInstance,
   createAutoScalingGroup,
   createLaunchTemplate,
+  findInstances,
   runInstances,
   waitForGroupCapacity,
   waitForInstances,
 } from 'aws-settle';
 import { mockClient } from 'aws-sdk-client-mock';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { group, groupWorld } from './support/groups.js';
 import { behind, ec2Error } from './support/proxy.js';
 import {
@@ -248,3 +250,97 @@ test('one id that was slow to show holds up a crowd less and less', async () => 
   await success(many(100, () => runInstances(ec2, { ...plain, TagSpecifications: specifications('instance') })));
   expect(w.sent('CreateTags').at(-1)!.atMs - w.sent('RunInstances').at(-1)!.atMs).toBeLessThan(5500);
 });
+
+describe('"gone" needs an answer to the caller\'s own question', () => {
+  test.each([
+    ['names the unknown id', undefined],
+    ['names no id', 'One of the instances does not exist'],
+  ])('on an endpoint with no filters, whose refusal %s', async (_, message) => {
+    const w = await launched(3, { idDelayMs: 0 });
+    const { ec2 } = behind(w, ({ parameters }) => {
+      if (parameters.has('Filter.1.Name')) return ec2Error(400, 'UnknownParameter');
+      return message && [...parameters.values()].includes('i-gone')
+        ? ec2Error(400, 'InvalidInstanceID.NotFound', message)
+        : undefined;
+    });
+    const { error } = await outcome(waitForInstances(ec2, [...w.ids, 'i-gone'], 'terminated', { timeoutMs: 40_000 }));
+    expect(error.instances.map(({ State }) => State.Name)).toEqual(['running', 'running', 'running', 'terminated']);
+  });
+
+  /** One client for two accounts or regions, of which each caller picks one. */
+  async function forEachCaller(picks: 'region' | 'endpoint') {
+    const storage = new AsyncLocalStorage<number>();
+    const worlds = [await launched(1, { idDelayMs: 0, seed: 1 }), await launched(1, { idDelayMs: 0, seed: 2 })];
+    const handle = (...args) => worlds[storage.getStore()!].aws.clientConfig['requestHandler'].handle(...args);
+    const region = async () => (picks === 'region' && storage.getStore() ? 'eu-west-1' : 'us-east-1');
+    const ec2 = new EC2Client({ ...worlds[0].aws.clientConfig, region, requestHandler: { handle } as never });
+    const each = <T>(call: (w: (typeof worlds)[0]) => Promise<T>) =>
+      success(many(2, (i) => storage.run(i, () => call(worlds[i]))));
+    return { ec2, worlds, each };
+  }
+
+  test.each(['region', 'endpoint'] as const)("where a client takes its %s from the caller's context", async (picks) => {
+    const { ec2, each } = await forEachCaller(picks);
+    const ends = await each(({ ids }) => endOf(waitForInstances(ec2, ids, 'terminated', { timeoutMs: 40_000 })));
+    expect(ends).toEqual(['InstanceStateError', 'InstanceStateError']);
+    expect(await each(({ ids }) => checkInstance(ec2, ids[0], tagged))).toMatchObject([
+      { matches: true },
+      { matches: true },
+    ]);
+
+    const keyOf = (w) => w.ids[0];
+    await each((w) => runInstances(ec2, plain, { idempotencyKey: keyOf(w) }));
+    expect(await each((w) => findInstances(ec2, keyOf(w)))).toMatchObject([[{}], [{}]]);
+  });
+
+  test("and a caller's ids never go to another region", async () => {
+    const { ec2, worlds, each } = await forEachCaller('region');
+    await each(({ ids }) => waitForInstances(ec2, ids, 'running'));
+    for (const { sent, ids } of worlds)
+      expect(new Set(sent('DescribeInstances').flatMap(({ input }) => input.InstanceIds))).toEqual(new Set(ids));
+  });
+});
+
+test.each(['DescribeInstances', 'DescribeImages', 'DescribeLaunchTemplateVersions'])(
+  'one %s that hangs fails none of the launches that share it',
+  async (action) => {
+    const w = await groupWorld({ tagsAtLaunch: ['volume'] });
+    w.aws.inject({ action, effect: 'hung-reply' });
+    const input = { ...tagged, LaunchTemplate: { ...group.LaunchTemplate, Version: '1' } };
+    const { ok, ms } = await outcome(
+      many(30, () => runInstances(w.ec2, input, { until: 'running', timeoutMs: 60_000 })),
+    );
+    expect(ok).toBe(true);
+    expect(ms).toBeLessThan(16_000);
+  },
+);
+
+test('a later call does not wait for a read of the AMI that is slow', async () => {
+  const { aws, ec2, ids } = await launched(2, { idDelayMs: 0, volumeDelayMs: 0 });
+  aws.inject({ action: 'DescribeImages', effect: 'hung-reply', times: 2 });
+  const first = checkInstance(ec2, ids[0], tagged);
+  await vi.advanceTimersByTimeAsync(4000);
+  expect((await outcome(checkInstance(ec2, ids[1], tagged))).ms).toBeLessThan(1000);
+  await success(first);
+});
+
+test('a wait on 2,000 ids repeats only the requests that were throttled', async () => {
+  const { aws, ec2, sent } = world();
+  aws.stub('DescribeInstances', ({ InstanceIds }) => ({
+    Reservations: [{ Instances: InstanceIds.map((InstanceId) => ({ InstanceId, State: { Name: 'running' } })) }],
+  }));
+  aws.inject({ effect: 'throttled', chance: 0.3, times: Infinity });
+  const ids = Array.from({ length: 2000 }, (_, i) => `i-${i}`);
+  expect(await success(waitForInstances(ec2, ids, 'running'))).toHaveLength(2000);
+  expect(sent('DescribeInstances').filter(({ outcome }) => outcome === 'ok')).toHaveLength(10);
+  expect(sent('DescribeInstances').length).toBeLessThan(30);
+});
+
+test.each([0, 100])(
+  'a lone wait of 40 s takes at most 32 requests of %d ms, and ends at most 2 s late',
+  async (latencyMs) => {
+    const { ids, ec2, sent } = await launched(1, { latencyMs, bootMs: 38_000 });
+    expect((await outcome(waitForInstances(ec2, ids, 'running'))).ms).toBeLessThanOrEqual(42_000);
+    expect(sent('DescribeInstances').length).toBeLessThanOrEqual(32);
+  },
+);

@@ -2,7 +2,7 @@ import { getEventListeners } from 'node:events';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { isSettleError, runInstances, SettleError } from 'aws-settle';
 import { expect, test, vi } from 'vitest';
-import { failure, outcome, plain, success, tagged, useVirtualTime, withProfile, world } from './support/world.js';
+import { failure, many, outcome, plain, success, tagged, useVirtualTime, withProfile, world } from './support/world.js';
 
 useVirtualTime();
 
@@ -103,6 +103,19 @@ test('no timer, listener or request outlives a call', async () => {
   const count = aws.requests.length;
   await vi.advanceTimersByTimeAsync(600_000);
   expect(aws.requests).toHaveLength(count);
+});
+
+test('many calls on one signal add one listener to it, and all hear it', async () => {
+  const controller = new AbortController();
+  const { ec2 } = world();
+  const calls = many(50, () =>
+    runInstances(ec2, withProfile(), { signal: controller.signal }).catch((error) => error.cause ?? error),
+  );
+  await success(runInstances(ec2, plain, { signal: controller.signal }));
+  expect(getEventListeners(controller.signal, 'abort')).toHaveLength(1);
+  controller.abort('stop');
+  expect(new Set(await success(calls))).toEqual(new Set(['stop']));
+  expect(getEventListeners(controller.signal, 'abort')).toEqual([]);
 });
 
 test.each([Infinity, 2 ** 31])('a timeoutMs of %d does not fire at once', async (timeoutMs) => {

@@ -24,8 +24,8 @@ async function run(name: string, changes = {}) {
   return { printed: spies[0].mock.calls.join('\n'), errors: spies[1].mock.calls.join('\n') };
 }
 
-test('provision shows the plain call failing, then a tagged launch and a group, and cleans up', async () => {
-  const { printed, errors } = await run('provision');
+test('the demo shows the plain call failing, then a tagged launch and a group, and cleans up', async () => {
+  const { printed, errors } = await run('demo');
   expect([errors, printed.includes('are running at 198.')]).toEqual(['', true]);
   expect(printed).toMatch(
     /plain SDK call fails[^]*retry[^]*tag-fallback[^]*launched[^]*Tagged volume[^]*group-created[^]*Removed the role\.$/,
@@ -65,20 +65,25 @@ test.each([
   ],
   ['a security group that is still held', pluginExcept('DeleteSecurityGroup'), /DependencyViolation/],
 ])('without the library, provision loses the race with %s', async (_, changes, symptom) => {
-  const { printed, errors } = await run('provision', changes);
+  const { printed, errors } = await run('demo', changes);
   expect(errors || printed.match(/^.*their tags, and are.*$/m)?.[0]).toMatch(symptom);
 });
 
 test.each(['provision', 'deploy-function'])('%s has no sleep, loop or retry of its own', (name) => {
-  expect(readFileSync(`examples/${name}.ts`, 'utf8')).not.toMatch(/setTimeout|\b(for|while) \(|p-retry|waitUntil/);
+  expect(readFileSync(`examples/${name}.ts`, 'utf8')).not.toMatch(/setTimeout|\b(for|while) \(|p-retry|maxWaitTime/);
 });
 
-test('deploy-function gets through a new role, a pending function and updates in progress', async () => {
+test('deploy-function gets through a new role, a pending function and updates in progress, and invokes the new code', async () => {
   const log = new Set<string>();
   const roleReadyAt = Date.now() + 8000;
   let busy = { until: 0, words: '' };
   async function handle({ method, path }: { method: string; path: string }) {
     const step = `${method} ${path.split('/').at(-1)}`;
+    const isBusy = Date.now() < busy.until;
+    if (method === 'GET')
+      return reply(200, JSON.stringify({ Configuration: { LastUpdateStatus: isBusy ? 'InProgress' : 'Successful' } }));
+    // During an update, Lambda runs the old code.
+    if (step === 'POST invocations') return reply(200, isBusy ? '"old"' : '"hello"');
     const refusal =
       Date.now() < roleReadyAt
         ? jsonError(
@@ -86,7 +91,7 @@ test('deploy-function gets through a new role, a pending function and updates in
             'InvalidParameterValueException',
             'The role defined for the function cannot be assumed by Lambda.',
           )
-        : Date.now() < busy.until &&
+        : isBusy &&
           jsonError(409, 'ResourceConflictException', `The operation cannot be performed at this time. ${busy.words}`);
     log.add(`${step}: ${refusal ? 'refused' : 'ok'}`);
     if (refusal) return refusal;
@@ -95,10 +100,10 @@ test('deploy-function gets through a new role, a pending function and updates in
         ? 'The function is currently in the following state: Pending'
         : 'An update is in progress for resource: f';
     busy = { until: Date.now() + 4000, words };
-    return reply(200, step === 'POST invocations' ? '"hello"' : '{"Version":"1"}');
+    return reply(200, '{}');
   }
   const lambda = new LambdaClient({ ...SELF_CONTAINED, requestHandler: { handle } as never });
   expect(await success(deployFunction('f', Buffer.from('zip'), world().iam, lambda))).toBe('"hello"');
-  const steps = ['POST functions', 'PUT configuration', 'PUT code', 'POST invocations'];
+  const steps = ['POST functions', 'PUT configuration', 'PUT code'];
   expect([...log]).toEqual(steps.flatMap((step) => [`${step}: refused`, `${step}: ok`]));
 });

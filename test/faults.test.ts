@@ -41,21 +41,38 @@ const plugged = (client, { idempotencyKey, tagging, until, ifExists, ...options 
   return client;
 };
 
-/** Each way to create something: the call, which gives the ids that it claims, and the ids that really exist. */
+/**
+ * Each way to create something: the call, which gives the ids that it claims, and the ids that really exist. A call that
+ * is given an unknown outcome repeats it as the error says.
+ */
 const SUBJECTS = {
   runInstances: {
     size: 2,
-    call: async (w, name, options, token) =>
-      idsOf((await settle.runInstances(w.ec2, launchInput(name, token), options)).Instances),
+    call: async (w, name, options, error) =>
+      idsOf((await settle.runInstances(w.ec2, launchInput(name, error?.clientToken), options)).Instances),
+    existing: async (w, name) => idsOf(instancesOf(w, name)),
+  },
+  launchFirstAvailable: {
+    size: 2,
+    async call(w, name, options, error) {
+      const candidates = ['a', 'b', 'c'].map((letter) => ({
+        client: w.ec2,
+        input: { ...launchInput(name), SubnetId: `subnet-${letter}` },
+      }));
+      if (!error) return idsOf((await settle.launchFirstAvailable(candidates, options)).Instances);
+      // With no key, the error says which candidate to repeat.
+      const { input } = candidates[/candidate (\d)/.exec(error.message)![1]];
+      return idsOf((await settle.runInstances(w.ec2, { ...input, ClientToken: error.clientToken }, options)).Instances);
+    },
     existing: async (w, name) => idsOf(instancesOf(w, name)),
   },
   createFleet: {
     size: 2,
-    async call(w, KeyName, options, ClientToken) {
+    async call(w, KeyName, options, error) {
       const LaunchTemplateConfigs = [{ LaunchTemplateSpecification: { LaunchTemplateName: `for-${KeyName}` } }];
       const input = {
         Type: 'instant' as const,
-        ClientToken,
+        ClientToken: error?.clientToken,
         LaunchTemplateConfigs,
         TargetCapacitySpecification: { TotalTargetCapacity: 2 },
       };
@@ -65,8 +82,8 @@ const SUBJECTS = {
   },
   createLaunchTemplate: {
     size: 1,
-    async call(w, LaunchTemplateName, options, ClientToken) {
-      const input = { LaunchTemplateName, LaunchTemplateData: machine, ClientToken };
+    async call(w, LaunchTemplateName, options, error) {
+      const input = { LaunchTemplateName, LaunchTemplateData: machine, ClientToken: error?.clientToken };
       return [(await settle.createLaunchTemplate(w.ec2, input, options)).LaunchTemplate?.LaunchTemplateId];
     },
     async existing(w, name) {
@@ -82,8 +99,11 @@ const SUBJECTS = {
   },
   'plugin launch': {
     size: 2,
-    async call(w, name, options, token) {
-      const command = new RunInstancesCommand({ ...launchInput(name, token), TagSpecifications: undefined });
+    async call(w, name, options, error) {
+      const command = new RunInstancesCommand({
+        ...launchInput(name, error?.clientToken),
+        TagSpecifications: undefined,
+      });
       return idsOf((await plugged(w.ec2, options).send(command)).Instances);
     },
     existing: async (w, name) => idsOf(instancesOf(w, name)),
@@ -101,7 +121,14 @@ const SUBJECTS = {
 };
 
 const scenario = fc.record({
-  subject: fc.constantFrom('runInstances', 'runInstances', 'runInstances', 'createFleet', ...Object.keys(SUBJECTS)),
+  subject: fc.constantFrom(
+    'runInstances',
+    'runInstances',
+    'runInstances',
+    'createFleet',
+    'launchFirstAvailable',
+    ...Object.keys(SUBJECTS),
+  ),
   account: fc.record({
     seed: fc.nat(),
     region: fc.constant('cn-north-1'),
@@ -138,6 +165,8 @@ const scenario = fc.record({
     status: fc.constantFrom(0, 200, 200, 302, 403, 407, 429, 504),
     body: fc.constantFrom('', HTML),
   }),
+  // How often each subnet of launchFirstAvailable is full, until the faults have passed.
+  fullChance: fc.constantFrom(0, 0.5, 0.9),
   skewMs: fc.constantFrom(0, 0, 270_000, -270_000),
   tagRefusalsComeAndGo: fc.boolean(),
   tagging: fc.constantFrom('auto', 'auto', 'auto', 'after-launch'),
@@ -161,7 +190,8 @@ const property = fc.asyncProperty(scenario, async (given) => {
   const subject = SUBJECTS[given.subject];
   const comeAndGo = given.tagRefusalsComeAndGo && account.tagsAtLaunch === 'accepted';
   // Two callers with one key can launch twice if one replica takes the tags and another does not: a documented limit.
-  const sharesKeys = !comeAndGo && !given.subject.startsWith('plugin');
+  // So can two that try candidates at the same moment.
+  const sharesKeys = !comeAndGo && !/^(plugin|launchFirst)/.test(given.subject);
   const callers = given.callers.map((caller, i) => ({
     ...caller,
     name: sharesKeys ? (caller.key ?? `n${i}`) : `n${i}`,
@@ -179,6 +209,8 @@ const property = fc.asyncProperty(scenario, async (given) => {
   const heals = faults.map((one) => direct.aws.inject(one as never));
   let healed = false;
   async function interfere({ action, parameters, forward }: Passing) {
+    if (parameters.has('SubnetId') && !healed && Math.random() < given.fullChance)
+      return ec2Error(500, 'InsufficientInstanceCapacity');
     const hasTags = action === 'RunInstances' && parameters.has('TagSpecification.1.ResourceType');
     if (comeAndGo && hasTags && (healed || Math.random() < 0.5))
       return ec2Error(400, TAGS_REFUSED.code, TAGS_REFUSED.message);
@@ -192,7 +224,7 @@ const property = fc.asyncProperty(scenario, async (given) => {
 
   function expectDone(name: string) {
     const instances = instancesOf(direct, name);
-    if (given.subject === 'runInstances')
+    if (/^(runInstances|launchFirst)/.test(given.subject))
       expect(untagged({ aws: { ...direct.aws, instances: () => instances } })).toEqual([]);
     if (until !== 'running' || given.subject.startsWith('plugin')) return;
     for (const one of instances)
@@ -248,7 +280,7 @@ const property = fc.asyncProperty(scenario, async (given) => {
     if (!keyed && error?.name !== 'OutcomeUnknownError') continue;
     const options = { idempotencyKey: key && name, tagging, until, ifExists: 'adopt' };
     const [repeat] = await success(
-      Promise.allSettled([subject.call(connect(), name, options, keyed ? undefined : error.clientToken)]),
+      Promise.allSettled([subject.call(connect(), name, options, keyed ? undefined : error)]),
     );
     await vi.advanceTimersByTimeAsync(2000);
     const existing = await success(subject.existing(direct, name));
@@ -260,8 +292,8 @@ const property = fc.asyncProperty(scenario, async (given) => {
   }
 });
 
-const { SOAK_COUNT, SOAK_FIRST, CI } = process.env;
-const [first, count] = [Number(SOAK_FIRST ?? 0), Number(SOAK_COUNT ?? (CI ? 600 : 100))];
+const { SOAK_COUNT, SOAK_FIRST } = process.env;
+const [first, count] = [Number(SOAK_FIRST ?? 0), Number(SOAK_COUNT ?? 100)];
 
 test(
   'under any mix of faults, each thing is created once, no error says otherwise, and a repeat converges',

@@ -220,8 +220,44 @@ test("classifyError reads a fleet's entries, and says whether another zone is wo
     { kind: 'propagation', profile: 'web-profile' },
     { kind: 'other', reason: 'denied' },
     { kind: 'other', reason: 'capacity' },
-    { kind: 'other' },
+    { kind: 'other', reason: 'capacity' },
     { kind: 'other', reason: 'quota' },
     { kind: 'other', reason: 'quota' },
   ]);
+});
+
+describe('a fleet with one pool full and another throttled', () => {
+  const THROTTLE = { ErrorCode: 'RequestLimitExceeded', ErrorMessage: 'Request limit exceeded.' };
+  const FULL = { ErrorCode: SHORTAGE.code, ErrorMessage: SHORTAGE.message };
+
+  test.each([
+    ['replayed', (ClientToken: string) => `fleet-${ClientToken}`],
+    ['run anew', () => `fleet-${Date.now()}`],
+  ])('gets the grace time, and then an error with both reasons, where it is %s', async (_, idOf) => {
+    const { aws, ec2 } = await groupWorld();
+    aws.stub('CreateFleet', ({ ClientToken }) => ({ FleetId: idOf(ClientToken), Errors: [THROTTLE, FULL] }));
+    const { error, ms } = await failure(createFleet(ec2, fleet()));
+    expect(error).toMatchObject({ name: 'FleetError', created: 'no' });
+    expect(error.message.split('\n')[0]).toMatch(/Request limit exceeded.*no Spot capacity.*Nothing was launched\.$/);
+    expect(ms).toBeGreaterThanOrEqual(15_000);
+    expect(ms).toBeLessThan(22_000);
+  });
+
+  test('does not say "nothing was launched" while a lost reply leaves that open', async () => {
+    const { aws, ec2, events, onEvent } = await groupWorld();
+    aws.inject({ effect: 'lost-reply' });
+    aws.stub('CreateFleet', () => ({ FleetId: `fleet-${Date.now()}`, Errors: [THROTTLE, FULL] }));
+    const { error } = await failure(createFleet(ec2, fleet(), { onEvent }));
+    expect(error).toMatchObject({ created: 'unknown', message: expect.stringContaining('no Spot capacity') });
+    expect(JSON.stringify([error.message, error.cause.message, events])).not.toMatch(/nothing was|launched nothing/i);
+  });
+});
+
+test('a fleet that is only throttled is waited for beyond the grace time', async () => {
+  const { aws, ec2 } = await groupWorld({ emptyFleets: 'run-anew' });
+  aws.inject({ action: 'FleetLaunch', effect: refusal('RequestLimitExceeded', ''), times: 40 });
+  expect(await outcome(createFleet(ec2, fleet()))).toMatchObject({
+    ok: true,
+    ms: expect.toSatisfy((ms) => ms > 20_000),
+  });
 });

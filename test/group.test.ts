@@ -142,3 +142,14 @@ test.each([
     expect((await outcome(createAutoScalingGroup(autoScaling, group))).error?.name).toBe(name);
   },
 );
+
+test('an outcome that stays unknown does not also say that nothing was created', async () => {
+  const { aws, autoScaling } = await groupWorld({ idDelayMs: 0 });
+  aws.inject({ effect: 'lost-reply' });
+  aws.stub('DescribeAutoScalingGroups', () => ({
+    AutoScalingGroups: [{ ...group, MaxSize: 9, CreatedTime: new Date() }],
+  }));
+  const { error } = await failure(createAutoScalingGroup(autoScaling, group, { ifExists: 'adopt' }));
+  expect(error).toMatchObject({ created: 'unknown', message: expect.stringContaining('MaxSize') });
+  expect(error.message).not.toMatch(/nothing was created/i);
+});

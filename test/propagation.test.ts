@@ -1,6 +1,11 @@
 import { EC2Client, RunInstancesCommand } from '@aws-sdk/client-ec2';
-import { AddRoleToInstanceProfileCommand, CreateInstanceProfileCommand, CreateRoleCommand } from '@aws-sdk/client-iam';
-import { runInstances } from 'aws-settle';
+import {
+  AddRoleToInstanceProfileCommand,
+  CreateInstanceProfileCommand,
+  CreateRoleCommand,
+  IAMClient,
+} from '@aws-sdk/client-iam';
+import { createFleet, runInstances, waitForInstanceProfile } from 'aws-settle';
 import { mockClient } from 'aws-sdk-client-mock';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import {
@@ -146,4 +151,18 @@ test("works through a user's aws-sdk-client-mock stub", async () => {
   const output = await success(runInstances(world().ec2, { ...withProfile(), ...tagged }));
   expect(output).toEqual({ Instances: [{ InstanceId: 'i-1' }] });
   expect(stub.commandCalls(RunInstancesCommand, tagged)).toHaveLength(2);
+});
+
+test.each([
+  ['RunInstances', ({ ec2 }) => runInstances(ec2, plain)],
+  ['CreateFleet', ({ ec2 }) => createFleet(ec2, {} as never)],
+  ['GetInstanceProfile', ({ iam }) => waitForInstanceProfile(iam, 'web')],
+])('a mock with no stub for %s is told so', async (operation, call) => {
+  const stubs = [mockClient(EC2Client), mockClient(IAMClient)];
+  onTestFinished(() => stubs.forEach((stub) => stub.restore()));
+  const { error } = await failure(call(world()));
+  expect(error).toMatchObject({
+    name: 'InvalidInputError',
+    message: expect.stringContaining(`${operation} gave no reply`),
+  });
 });

@@ -252,7 +252,7 @@ test.each([{ Name: undefined }, { Name: '' }, {}, ''])(
 test("another service's client, or none, is refused by every function, and a bare { send } works", async () => {
   const { ec2, iam, aws } = world();
   for (const [name, call] of Object.entries(settle).filter(([name]) =>
-    /^(run|create|wait|find|check|resume)/.test(name),
+    /^(run|create|waitFor(?!$)|find|check|resume)/.test(name),
   )) {
     for (const client of [name === 'waitForInstanceProfile' ? ec2 : iam, undefined, plain])
       expect((await failure((call as typeof runInstances)(client as never, plain))).error.issues, name).toMatchObject([

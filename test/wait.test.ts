@@ -1,5 +1,5 @@
 import * as EC2 from '@aws-sdk/client-ec2';
-import { createLaunchTemplate, findInstances, runInstances, waitForInstances } from 'aws-settle/ec2';
+import { createLaunchTemplate, runInstances, waitForInstances } from 'aws-settle/ec2';
 import { describe, expect, test, vi } from 'vitest';
 import outcomes from './data/aws-outcomes.json' with { type: 'json' };
 import { behind, skewed } from './support/proxy.js';
@@ -8,7 +8,6 @@ import {
   outcome,
   plain,
   refusal,
-  specifications,
   success,
   tagged,
   untagged,
@@ -274,42 +273,3 @@ test.each(['auto', 'after-launch'] as const)(
     expect(error).toMatchObject({ reason: 'died', instanceIds: ['i-1'], message: expect.stringContaining('Gone') });
   },
 );
-
-describe('findInstances', () => {
-  const all = specifications('instance', 'volume', 'network-interface');
-  test.each([
-    ['accepted', {}, {}],
-    ['refused', {}, {}],
-    [['volume', 'instance'], {}, {}],
-    [['volume'], { NetworkInterfaces: [{ NetworkInterfaceId: 'eni-given' }] }, {}],
-    ['refused', {}, { tagging: 'after-launch' }],
-  ])('finds a launch whose tags were %j (%j %j), and only reads', async (tagsAtLaunch, extra, options) => {
-    const w = world({ tagsAtLaunch: tagsAtLaunch as never, pageSize: 1 });
-    const launch = (idempotencyKey: string) =>
-      runInstances(w.ec2, { ...plain, MaxCount: 2, TagSpecifications: all, ...extra }, { ...options, idempotencyKey });
-    const [{ Instances }] = await success(Promise.all([launch('mine'), launch('other')]));
-    w.aws.requests.length = 0;
-    expect(await success(findInstances(w.ec2, 'mine'))).toMatchObject(
-      Instances!.map(({ InstanceId }) => ({ InstanceId })),
-    );
-    expect(w.story()).toEqual(['DescribeInstances']);
-  });
-
-  test('allows the grace time before it says "none", and leaves out the dead', async () => {
-    const w = world({ idDelayMs: 14_000 });
-    w.aws.inject({ effect: 'hung-reply' });
-    await failure(runInstances(w.ec2, plain, { idempotencyKey: 'k', timeoutMs: 100 }));
-    const [{ InstanceId = '' }] = await success(findInstances(w.ec2, 'k'));
-    await success(w.ec2.send(new EC2.TerminateInstancesCommand({ InstanceIds: [InstanceId] })));
-    expect(await outcome(findInstances(w.ec2, 'k'))).toMatchObject({ value: [], ms: 100 });
-    const { value, ms } = await outcome(findInstances(w.ec2, 'unused'));
-    expect([value, Math.floor(ms / 2000)]).toEqual([[], 7]);
-  });
-
-  test('does not take a denial or a missing key for "none"', async () => {
-    const w = world();
-    w.aws.inject({ effect: 'denied' });
-    expect((await failure(findInstances(w.ec2, undefined as never))).error.name).toBe('InvalidInputError');
-    expect((await failure(findInstances(w.ec2, 'k'))).error.name).toBe('UnauthorizedOperation');
-  });
-});

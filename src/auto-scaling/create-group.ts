@@ -24,12 +24,13 @@ type Output = CreateAutoScalingGroupCommandOutput;
 
 const operation = 'CreateAutoScalingGroup';
 
-function mismatchError(call: Call, alreadyExists: Error, mismatches: Mismatch[]): Error {
-  if (call.options.ifExists !== 'adopt') {
-    const paths = mismatches.map(({ path }) => path).join(', ');
-    if (paths) alreadyExists.message += ` (It differs from this request in ${paths}.)`;
-    return alreadyExists;
-  }
+function withDifferences(alreadyExists: Error, mismatches: Mismatch[]): Error {
+  const paths = mismatches.map(({ path }) => path).join(', ');
+  if (paths) alreadyExists.message += ` (It differs from this request in ${paths}.)`;
+  return alreadyExists;
+}
+
+function mismatchError(alreadyExists: Error, mismatches: Mismatch[]): Error {
   const issues = mismatches.map(({ path, expected, actual }) => ({
     path,
     problem: `A group of this name already exists, and has ${quote(actual)}, not ${quote(expected)}.`,
@@ -66,7 +67,7 @@ export function createAutoScalingGroup(
     // The call has no token, so after a lost reply the group that "already exists" may be our own.
     const recover = async (failure: Failure, _: Attempt, mayExist: boolean): Promise<Recovery<Output>> => {
       if (failure.reason !== 'group-exists' || !(mayExist || ifExists === 'adopt')) return failure;
-      const group = await describeGroup(call, autoScaling, groupName);
+      const group = await describeGroup(call, autoScaling, groupName, true);
       if (!group || isBeingDeleted(group)) return { ...failure, reason: 'propagation' };
 
       const mismatches = groupMismatches(request, group);
@@ -74,9 +75,13 @@ export function createAutoScalingGroup(
       // Our own group may have scaled since. By this machine's clock alone, a match outweighs an early date.
       const looksOurs = mismatches.every(({ path }) => path === 'DesiredCapacity');
       const isOthers = !mayExist || (older && (knowsAwsTime(autoScaling) || !looksOurs));
-      const error = (): Error => mismatchError(call, failure.error as Error, mismatches);
-      if (!isOthers) return looksOurs ? answered({ $metadata: {} }) : { ...failure, error: error() };
-      if (ifExists !== 'adopt' || mismatches.length > 0) return { type: 'disproved', error: error() };
+      const alreadyExists = failure.error as Error;
+      if (!isOthers)
+        return looksOurs
+          ? answered({ $metadata: {} })
+          : { ...failure, error: withDifferences(alreadyExists, mismatches) };
+      if (ifExists !== 'adopt') return { type: 'disproved', error: withDifferences(alreadyExists, mismatches) };
+      if (mismatches.length > 0) return { type: 'disproved', error: mismatchError(alreadyExists, mismatches) };
       type = 'group-adopted';
       return answered({ $metadata: {} });
     };

@@ -3,8 +3,9 @@ import {
   type AutoScalingGroup,
   DescribeAutoScalingGroupsCommand,
 } from '@aws-sdk/client-auto-scaling';
-import { allPages, batch, type Lookup, orThrow } from '../core/batch.js';
+import { batch } from '../core/batch.js';
 import type { Call } from '../core/call.js';
+import { allPages, type Lookup, orThrow } from '../core/lookup.js';
 
 const GROUPS: Lookup<AutoScalingGroup> = {
   operation: 'DescribeAutoScalingGroups',
@@ -12,18 +13,19 @@ const GROUPS: Lookup<AutoScalingGroup> = {
   idOf: ({ AutoScalingGroupName }) => AutoScalingGroupName,
   fetch: (AutoScalingGroupNames, send) =>
     allPages(
-      (next) => send(new DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames, ...next })),
+      (next) => send(() => new DescribeAutoScalingGroupsCommand({ AutoScalingGroupNames, ...next })),
       ({ AutoScalingGroups }) => AutoScalingGroups,
     ),
 };
 
-/** A missing group is no error to Auto Scaling, only an empty list. */
+/** A missing group is no error to Auto Scaling, only an empty list. A look that is `alone` can prove that. */
 export async function describeGroup(
   call: Call,
   client: AutoScalingClient,
   name: string,
+  alone: boolean,
 ): Promise<AutoScalingGroup | undefined> {
-  return orThrow(await batch(call, client, GROUPS, [name]))[0];
+  return orThrow(await batch(call, client, GROUPS, [name], { alone }))[0];
 }
 
 export const isBeingDeleted = ({ Status = '' }: AutoScalingGroup): boolean => /delet/i.test(Status);

@@ -4,16 +4,16 @@ import {
   type AutoScalingGroup,
   DescribeScalingActivitiesCommand,
 } from '@aws-sdk/client-auto-scaling';
-import { allPages, orThrow } from '../core/batch.js';
 import { type Call, TimeUp, withClient } from '../core/call.js';
 import { issue, textIssues } from '../core/errors.js';
+import { allPages, orThrow } from '../core/lookup.js';
 import type { SettleOptions } from '../core/options.js';
 import { AGAIN, jitter, type Look, poll } from '../core/poll.js';
 import { request } from '../core/retry.js';
 import { Shared } from '../pacing/share.js';
 import { now } from '../util/clock.js';
 import { quote, relay, seconds } from '../util/text.js';
-import { capacityOf, endedBefore, heals, isSuspended, Progress } from './activities.js';
+import { capacityOf, endedBefore, isSuspended, Progress } from './activities.js';
 import { describeGroup, isBeingDeleted } from './describe.js';
 import { capacityError } from './error.js';
 
@@ -57,18 +57,18 @@ export function waitForGroupCapacity(
     const told = new Set<string>();
     let seenAt = now();
     let readAt = now() + READ_SPACING_MS * (calls.size - 1);
+    let isMissing = false;
     let last: AutoScalingGroup | undefined;
     call.waitFor(`group ${quote(name)} to show`);
     call.limitWait();
 
     const checkProgress = async (group: AutoScalingGroup): Promise<void> => {
       readAt = now() + READ_SPACING_MS * (calls.size - 1);
-      const suspended = isSuspended(group);
-      if (progress.isStuck(await recentActivities(call, autoScaling, name), suspended, now())) {
-        const why = suspended ? 'its Launch process is suspended' : 'cannot launch more';
+      if (progress.isStuck(group, await recentActivities(call, autoScaling, name), now())) {
+        const why = isSuspended(group) ? 'its Launch process is suspended' : 'cannot launch more';
         throw capacityError('cannot-launch', group, progress.failures, why);
       }
-      for (const words of progress.failures.filter(heals).map(({ StatusMessage }) => relay(StatusMessage))) {
+      for (const words of progress.healing.map(({ StatusMessage }) => relay(StatusMessage))) {
         const message = `Group ${quote(name)} will try again: ${words}`;
         if (!told.has(words)) call.emit({ type: 'scaling-delayed', groupName: name }, message);
         told.add(words);
@@ -76,12 +76,14 @@ export function waitForGroupCapacity(
     };
 
     const look = async (): Promise<Look<AutoScalingGroup>> => {
-      const group = await describeGroup(call, autoScaling, name);
+      const missingMs = now() - seenAt;
+      const isLast = missingMs >= call.notFoundGraceMs && (isMissing || !last);
+      const group = await describeGroup(call, autoScaling, name, isLast);
+      isMissing = !group;
       if (!group) {
-        const missingMs = now() - seenAt;
         const problem = `Group ${quote(name)} does not exist (it was missing for ${seconds(missingMs)}).`;
         const fix = 'Check the name and the region.';
-        if (missingMs >= call.notFoundGraceMs) call.refuse(issue('name', problem, fix));
+        if (isLast) call.refuse(issue('name', problem, fix));
         return AGAIN;
       }
       if (isBeingDeleted(group)) throw capacityError('being-deleted', group, [], 'is being deleted');

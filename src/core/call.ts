@@ -158,6 +158,13 @@ export function clientIssues(client: Client, service: Service, path = 'client'):
   return issue(path, problem, `Give an ${service.replace(' ', '')}Client.`);
 }
 
+/** The output of a request that the call cannot do without. A mock gives nothing for a command that it does not know. */
+export function replyOf<Output>(call: Call, operation: string, output: Output): Output {
+  const fix = `If the client is a mock, give it an answer for ${operation}Command.`;
+  if (!output) call.refuse(issue('client', `${operation} gave no reply.`, fix));
+  return output;
+}
+
 /** How a public function opens: it checks its options and its client, and sets its deadline. */
 export const withClient = <T>(
   purpose: 'create' | 'read',

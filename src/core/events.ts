@@ -25,6 +25,10 @@ export type EventDetail =
   | { type: 'tagged'; resourceType: string; resourceIds: string[] }
   | { type: 'group-created' | 'group-adopted'; groupName: string }
   | { type: 'capacity'; groupName: string; inService: number; desired: number }
+  /** What a wait sees has changed. `state` is its words for that, and may be reworded. */
+  | { type: 'waiting'; state: string }
+  /** A candidate had no room, so the one at this index is tried. The message has the refusal. */
+  | { type: 'next-candidate'; candidate: number }
   /** A group's launch failed for a reason that may pass, such as a shortage. The message has AWS's words. */
   | { type: 'scaling-delayed'; groupName: string }
   /** EC2 launched the instance without its profile, so the profile was associated afterwards. */

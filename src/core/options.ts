@@ -27,7 +27,7 @@ export interface SettleOptions {
   notFoundGraceMs?: number | undefined;
   /**
    * One limit for the whole call, requests in flight included.
-   * @defaultValue none, but a wait for instances or for a group's capacity gets `600_000`
+   * @defaultValue none, but a wait gets `600_000`
    */
   timeoutMs?: number | undefined;
   /**
@@ -41,19 +41,19 @@ export interface SettleOptions {
    */
   lambdaContext?: { getRemainingTimeInMillis(): number } | undefined;
   /**
-   * For `runInstances`, `createFleet` and `createLaunchTemplate`: the same key gives the same result, across processes.
+   * For a launch, a fleet or a template: the same key gives the same result, across processes.
    * `input.ClientToken` wins over it.
    * @defaultValue none: every call creates anew
    */
   idempotencyKey?: string | undefined;
   /**
-   * For `runInstances`: `'auto'` tags at launch and falls back to CreateTags, `'at-launch'` never falls back, and
+   * For a launch: `'auto'` tags at launch and falls back to CreateTags, `'at-launch'` never falls back, and
    * `'after-launch'` always uses CreateTags.
    * @defaultValue `'auto'`
    */
   tagging?: 'auto' | 'at-launch' | 'after-launch' | undefined;
   /**
-   * For `runInstances` and an instant `createFleet`: `'running'` also waits until the instances run, with their profile.
+   * For a launch or an instant fleet: `'running'` also waits until the instances run, with their profile.
    * @defaultValue `'launched'`: the call resolves while they are `pending`
    */
   until?: 'launched' | 'running' | undefined;

@@ -1,9 +1,11 @@
 import { type EC2Client, type RunInstancesCommandInput, RunInstancesRequest$ } from '@aws-sdk/client-ec2';
-import { batch, orThrow } from '../core/batch.js';
+import { batch } from '../core/batch.js';
 import { withClient } from '../core/call.js';
 import { textIssues } from '../core/errors.js';
+import { orThrow } from '../core/lookup.js';
 import type { SettleOptions } from '../core/options.js';
 import { AGAIN, poll } from '../core/poll.js';
+import { notFoundUpTo } from '../core/retry.js';
 import { readInput } from '../input/read-input.js';
 import { awsTime } from '../sdk/client.js';
 import type { Failure } from '../sdk/outcome.js';
@@ -41,12 +43,14 @@ export function checkInstance(
     let blueprint: Blueprint | undefined;
 
     return poll(call.signal, async () => {
-      const [instance] = orThrow(await batch(call, ec2, INSTANCES, [instanceId]));
-      if (!instance) {
-        // EC2 answers with an empty list for an instance that was terminated a while ago.
-        const differences = [{ path: 'State', expected: 'not terminated', actual: undefined }];
-        return now() < graceEndsAt ? AGAIN : { matches: false, differences, unverified: [] };
-      }
+      const shared = await batch(call, ec2, INSTANCES, [instanceId]);
+      if (shared.failure && shared.failure.reason !== 'not-found') throw shared.failure.error;
+      if (shared.items.length === 0 && !shared.failure && now() < graceEndsAt) return AGAIN;
+      const own = { alone: true, policy: notFoundUpTo(0) };
+      const instance = shared.items[0] ?? orThrow(await batch(call, ec2, INSTANCES, [instanceId], own))[0];
+      // EC2 answers with an empty list for an instance that was terminated a while ago.
+      const differences = [{ path: 'State', expected: 'not terminated', actual: undefined }];
+      if (!instance) return { matches: false, differences, unverified: [] };
       // The instance's own AMI, so that a request for another is one difference, and not one for each volume too.
       blueprint ??= await readBlueprint(call, ec2, asked, instance.ImageId, isGone);
       if (isPending(instance) && !showsAllVolumes(instance, blueprint)) {

@@ -1,12 +1,7 @@
-import {
-  type EC2Client,
-  type RunInstancesCommandInput,
-  type RunInstancesCommandOutput,
-  RunInstancesRequest$,
-} from '@aws-sdk/client-ec2';
+import { type EC2Client, type RunInstancesCommandInput, RunInstancesRequest$ } from '@aws-sdk/client-ec2';
 import { withClient } from '../core/call.js';
 import type { SettleOptions } from '../core/options.js';
-import { finishLaunch } from './launch/finish.js';
+import { finishLaunch, type LaunchOutput } from './launch/finish.js';
 import { requestLaunch } from './launch/request.js';
 import { readRequest, runIssues } from './launch/validate.js';
 
@@ -23,7 +18,7 @@ export function runInstances(
   ec2: EC2Client,
   input: RunInstancesCommandInput,
   options: SettleOptions = {},
-): Promise<RunInstancesCommandOutput> {
+): Promise<LaunchOutput> {
   return withClient('create', 'EC2', ec2, options, async (call) => {
     const request = await readRequest(call, ec2, RunInstancesRequest$, input, runIssues);
     return finishLaunch(call, ec2, request, await requestLaunch(call, ec2, request));

@@ -1,8 +1,9 @@
-import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
+import type { EC2Client } from '@aws-sdk/client-ec2';
 import { TimeUp, withClient } from '../core/call.js';
 import { type InputIssue, issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { quote, seconds } from '../util/text.js';
+import type { KnownInstance } from './instances/state.js';
 import { InstanceWait } from './instances/wait.js';
 
 function argumentIssues(ids: unknown, state: unknown): InputIssue[] {
@@ -27,7 +28,7 @@ export function waitForInstances(
   instanceIds: readonly string[],
   state: 'running' | 'stopped' | 'terminated',
   options: SettleOptions = {},
-): Promise<Instance[]> {
+): Promise<KnownInstance[]> {
   return withClient('read', 'EC2', ec2, options, async (call) => {
     call.refuse(argumentIssues(instanceIds, state));
     const wait = new InstanceWait(call, ec2, [...instanceIds]);
@@ -45,6 +46,6 @@ export function waitForInstances(
         fix: 'Check the id and the region.',
       })),
     );
-    return wait.instances();
+    return wait.instances() as KnownInstance[];
   });
 }

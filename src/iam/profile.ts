@@ -1,5 +1,5 @@
 import type { IAMClient, InstanceProfile } from '@aws-sdk/client-iam';
-import { type Call, withCall } from '../core/call.js';
+import { type Call, replyOf, withCall } from '../core/call.js';
 import { notFoundUpTo, request } from '../core/retry.js';
 import { outputOf } from '../sdk/outcome.js';
 import { quote, seconds } from '../util/text.js';
@@ -21,7 +21,7 @@ export async function lookUp(call: Call, iam: IAMClient, nameOrArn: string): Pro
   const input = { InstanceProfileName: nameOf(nameOrArn) };
   const outcome = await request(call, iam, 'GetInstanceProfile', () => new Get(input), notFoundUpTo(0));
   const missing = outcome.type !== 'answered' && outcome.reason === 'not-found';
-  const profile = missing ? undefined : outputOf(outcome).InstanceProfile;
+  const profile = missing ? undefined : replyOf(call, 'GetInstanceProfile', outputOf(outcome)).InstanceProfile;
   if (!profile) return { status: 'not-found' };
   const { Arn = nameOrArn, Roles = [] } = profile;
   const isOther = nameOrArn.startsWith('arn:') && Arn.toLowerCase() !== nameOrArn.toLowerCase();

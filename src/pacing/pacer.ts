@@ -4,8 +4,13 @@ import { until } from '../util/signals.js';
 import { type Bucket, Rate } from './rate.js';
 import { type Member, Shared } from './share.js';
 
+/** Stands for the requests of any service's waiters, which share one pace on a client. */
+export const WAITERS = 'waiters';
+
 /** The buckets that EC2 documents. Auto Scaling documents none, so its figures are assumed. */
 function bucketOf(operation: string): Bucket {
+  // The limit is unknown, and may be as low as one request a second.
+  if (operation === WAITERS) return { burst: 5, perSecond: 1, opening: 10 };
   // A mistake in 300 parallel launches then costs 25 requests, and 300 good ones take four round trips.
   if (operation === 'RunInstances') return { burst: 5, perSecond: 2, opening: 25 };
   if (operation === 'CreateTags') return { burst: 100, perSecond: 10 };

@@ -45,7 +45,7 @@ export function adviceFor(settings: Settings, context: Context, input: object, f
     rule.operation?.test(operation) !== false &&
     (!rule.after || writtenBefore(refusal, memory, rule.after) !== undefined);
   const [listed, rule] = match(RULES[place.service] ?? [], error, applies);
-  if (listed?.reason === 'other' || reason === 'capacity') return undefined;
+  if (listed?.reason === 'other' || reason === 'capacity' || reason === 'not-here') return undefined;
 
   const written = rule?.after && writtenBefore(refusal, memory, rule.after);
   const inferences: Inference[] = written

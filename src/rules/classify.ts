@@ -15,7 +15,7 @@ export interface Classification {
    * - `other`: everything else, every denial included.
    */
   kind: 'propagation' | 'not-found' | 'tags-unsupported' | 'throttled' | 'other';
-  /** For some errors of kind `other`. Only after `capacity` is another zone or instance type worth a try. */
+  /** For some errors of kind `other`. After `capacity`, another zone, subnet or instance type is worth a try. */
   reason?: 'capacity' | 'quota' | 'denied';
   /** The name or ARN of the refused instance profile, where the message gives it. */
   profile?: string;
@@ -81,6 +81,13 @@ const KINDS: Partial<Record<Reason, Classification['kind']>> = {
   'nothing-to-tag': 'tags-unsupported',
 };
 
+const PUBLIC_REASONS: Partial<Record<Reason, Classification['reason']>> = {
+  capacity: 'capacity',
+  'not-here': 'capacity',
+  quota: 'quota',
+  denied: 'denied',
+};
+
 /**
  * Says how aws-settle treats an error. It is pure, and takes any thrown value, an entry of a fleet's `Errors`, or a
  * scaling activity's message.
@@ -88,6 +95,6 @@ const KINDS: Partial<Record<Reason, Classification['kind']>> = {
 export function classifyError(error: unknown): Classification {
   const reading = read(error);
   const { reason, ...details } = (reading.reason === 'other' && match(INFORMING, error)[0]) || reading;
-  const isPublic = reason === 'capacity' || reason === 'quota' || reason === 'denied';
-  return { kind: KINDS[reason] ?? 'other', ...(isPublic && { reason }), ...details };
+  const given = PUBLIC_REASONS[reason];
+  return { kind: KINDS[reason] ?? 'other', ...(given && { reason: given }), ...details };
 }

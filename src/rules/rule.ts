@@ -14,6 +14,9 @@ export type Reason =
   | 'has-profile'
   | 'not-running'
   | 'capacity'
+  /** This zone lacks the instance type, or this subnet has no free address. */
+  | 'not-here'
+  | 'spot-price'
   | 'quota'
   | 'denied'
   | 'no-answer'

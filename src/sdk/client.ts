@@ -3,10 +3,18 @@ import { abortable } from '../util/signals.js';
 /** The little that we need of an SDK client. A test's bare `{ send }` has no configuration. */
 export interface Client {
   send(command: never, options: { abortSignal: AbortSignal }): Promise<unknown>;
-  config?: { serviceId?: unknown; region?: () => Promise<string>; isCustomEndpoint?: boolean | undefined };
+  config?: {
+    serviceId?: unknown;
+    region?: () => Promise<string>;
+    isCustomEndpoint?: boolean | undefined;
+    protocolSettings?: { defaultNamespace?: unknown };
+  };
 }
 
 export const serviceOf = (client: Client): unknown => client.config?.serviceId;
+
+/** The namespace of the client's commands, such as `com.amazonaws.ec2`. */
+export const namespaceOf = (client: Client): unknown => client.config?.protocolSettings?.defaultNamespace;
 
 /** The SDK learns of an endpoint in the environment only by sending, so ask this after a request. */
 export const hasCustomEndpoint = (client: Client): boolean => client.config?.isCustomEndpoint === true;
@@ -23,6 +31,17 @@ export async function regionOf(client: Client, signal: AbortSignal): Promise<str
 /** A real client inherits `send` from the SDK's base class. Mocking libraries set it on the client or its class. */
 export const isStubbed = (client: Client): boolean =>
   [client, Object.getPrototypeOf(client) as object].some((holder) => Object.hasOwn(holder, 'send'));
+
+/**
+ * Where a call's requests go: calls share requests only under the same `sharer` and `region`. One client may serve a
+ * region for each caller, as from AsyncLocalStorage. A stub expects each call's own request.
+ */
+export async function destinationOf(
+  client: Client,
+  call: { signal: AbortSignal },
+): Promise<{ sharer: object; region: string | undefined }> {
+  return { sharer: isStubbed(client) ? call : client, region: await regionOf(client, call.signal) };
+}
 
 const clockOffsets = new WeakMap<object, number>();
 

@@ -44,3 +44,11 @@ export const schemasOf = (operation: unknown[]): { input: unknown; output: unkno
   input: operation[4],
   output: operation[5],
 });
+
+/** A command's operation and namespace. They are string literals in its schema, where a minifier leaves them alone. */
+export function namesOf(command: object): { operation: string; namespace?: string } {
+  const { schema } = command as { schema?: unknown };
+  const [, namespace, operation] = Array.isArray(schema) ? (schema as unknown[]) : [];
+  if (typeof namespace === 'string' && typeof operation === 'string') return { operation, namespace };
+  return { operation: command.constructor.name.replace(/Command$/, '') };
+}

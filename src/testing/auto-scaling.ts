@@ -2,6 +2,7 @@ import type * as AS from '@aws-sdk/client-auto-scaling';
 import { terminate } from './instance-state.js';
 import { addInstance, admit, expand } from './launch.js';
 import { list } from './listing.js';
+import { zonesOf } from './network.js';
 import { findTemplate } from './templates.js';
 import { type Actions, type GroupRecord, Refusal, type World } from './world.js';
 
@@ -147,7 +148,7 @@ export const autoScalingActions: Actions = {
       DesiredCapacity: input.MinSize,
       DefaultCooldown: 300,
       HealthCheckType: 'EC2',
-      AvailabilityZones: [`${world.options.region}a`],
+      AvailabilityZones: zonesOf(world, input.VPCZoneIdentifier?.split(',') ?? ['']),
       ...input,
       LaunchTemplate: described(world, LaunchTemplate),
       CreatedTime: new Date(),

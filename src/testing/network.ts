@@ -40,6 +40,14 @@ export function subnetOf(world: World, request: Placed): EC2.Subnet {
   return known ?? { ...all[0], ...(id && { SubnetId: id }) };
 }
 
+/** The zones of a group's subnets. Those that the simulator does not know are taken to be spread over its zones. */
+export function zonesOf(world: World, subnetIds: string[]): string[] {
+  const all = subnets(world);
+  const subnet = (id: string, i: number): EC2.Subnet | undefined =>
+    all.find(({ SubnetId }) => SubnetId === id.trim()) ?? all[i % all.length];
+  return [...new Set(subnetIds.flatMap((id, i) => subnet(id, i)?.AvailabilityZone ?? []))];
+}
+
 /** The zone in which a request's token holds, or nothing for the whole region. An unknown subnet is a zone of its own. */
 export function zoneNamedBy(world: World, request: Placed): string {
   const id = subnetIdIn(request);

@@ -27,6 +27,10 @@ export class Account {
   #names = 0;
   /** No new request goes out once this is set. One in flight is left to finish, so that we learn what it made. */
   interrupted = false;
+  /** What the check is busy with, and where to say that it waits. */
+  task = '';
+  say: (line: string) => void = () => {};
+  #lastAction = '';
 
   constructor(
     config: object,
@@ -37,6 +41,8 @@ export class Account {
       iam: new IAM.IAMClient(config),
       autoScaling: new AS.AutoScalingClient(config),
     };
+    const note = (next, { commandName = '' }) => ((this.#lastAction = commandName.replace(/Command$/, '')), next);
+    for (const { middlewareStack } of Object.values(this.clients)) middlewareStack.add(note);
   }
 
   #client<Name extends keyof Account['clients']>(name: Name) {
@@ -67,13 +73,22 @@ export class Account {
     passing = /NotFound|NoSuchEntity/,
     endsAt = Date.now() + 600_000,
   ): Promise<T> {
-    for (;;) {
+    const startedAt = Date.now();
+    for (let tellsAt = startedAt + 5000; ;) {
+      let seen = 'no sign of it yet';
       try {
         const result = await call();
         if (result) return result;
         if (Date.now() > endsAt) throw Object.assign(new Error('It never happened.'), { name: 'Timeout' });
       } catch (error) {
         if (!passing.test(codeOf(error)) || Date.now() > endsAt) throw error;
+        seen = codeOf(error);
+      }
+      if (Date.now() >= tellsAt) {
+        tellsAt = Date.now() + 30_000;
+        this.say(
+          `waiting ${this.task}: ${this.#lastAction} gives ${seen}, after ${Math.round((Date.now() - startedAt) / 1000)} s`,
+        );
       }
       await new Promise((resolve) => setTimeout(resolve, 1000));
     }
@@ -173,14 +188,25 @@ export class Account {
     );
   }
 
-  /** The image, the smallest type that runs it, and a tag by which the clean-up knows its instances. */
+  /** The image, a small type that the free plan allows, and a tag by which the clean-up knows its instances. */
   machine() {
     return this.fixture('machine', async () => {
       const { Images } = await this.ec2.send(new EC2.DescribeImagesCommand({ ImageIds: [this.ImageId] }));
-      const InstanceType: EC2._InstanceType = Images?.[0]?.Architecture === 'arm64' ? 't4g.nano' : 't3.nano';
+      const InstanceType: EC2._InstanceType = Images?.[0]?.Architecture === 'arm64' ? 't4g.micro' : 't3.micro';
+      // An image may ask to keep a volume, which would then outlive the check and cost money.
+      const BlockDeviceMappings = Images?.[0]?.BlockDeviceMappings?.flatMap(({ DeviceName, Ebs }) =>
+        Ebs && !Ebs.DeleteOnTermination
+          ? { DeviceName, Ebs: { VolumeSize: Ebs.VolumeSize, DeleteOnTermination: true } }
+          : [],
+      );
       const Tags = [{ Key: 'Name', Value: this.prefix }];
       const TagSpecifications = (['instance', 'volume'] as const).map((ResourceType) => ({ ResourceType, Tags }));
-      return { ImageId: this.ImageId, InstanceType, TagSpecifications };
+      return {
+        ImageId: this.ImageId,
+        InstanceType,
+        TagSpecifications,
+        ...(BlockDeviceMappings?.length && { BlockDeviceMappings }),
+      };
     });
   }
 
@@ -279,6 +305,7 @@ export class Account {
     };
     const left: string[] = [];
     const attempt = async (what: string, action: () => Promise<unknown>, at = 0) => {
+      this.task = `To remove ${what}`;
       // What was made moments ago may not show yet, and instances hold a security group for minutes.
       const soon = () => this.eventually(async () => (await action(), true), UNDONE_OR_LATE, at + 15_000);
       const code = await outcomeOf(this.eventually(soon, /^(DependencyViolation|DeleteConflict)$/));

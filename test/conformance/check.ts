@@ -7,8 +7,11 @@ export async function check(aws: Account, say: (line: string) => void = () => {}
   const rows: (Row & { seen: string })[] = [];
   const answers: Record<string, string> = {};
   let left: string[];
+  aws.say = say;
+  aws.task = 'For the first instance';
 
-  async function observe(run: (aws: Account) => Promise<unknown>) {
+  async function observe(task: string, run: (aws: Account) => Promise<unknown>) {
+    aws.task = task;
     const seen = await run(aws).then((value) => (typeof value === 'object' ? 'ok' : String(value)), codeOf);
     if (!aws.interrupted) await aws.terminateAllBut((await shared(aws).catch(() => undefined))?.id);
     return seen;
@@ -18,7 +21,7 @@ export async function check(aws: Account, say: (line: string) => void = () => {}
     // Without this instance, such as in an account that has no default VPC, most rows would only repeat its error.
     await shared(aws);
     for (const row of TABLE) {
-      const seen = await observe(row.run);
+      const seen = await observe(row.claim, row.run);
       if (aws.interrupted) break;
       rows.push({ ...row, seen });
       say(
@@ -26,7 +29,7 @@ export async function check(aws: Account, say: (line: string) => void = () => {}
       );
     }
     for (const [question, run] of Object.entries(QUESTIONS)) {
-      const answer = await observe(run);
+      const answer = await observe(question, run);
       if (aws.interrupted) break;
       say(`asked   ${question} ${(answers[question] = answer)}`);
     }

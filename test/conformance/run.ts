@@ -2,8 +2,9 @@
 // npm run conformance -- --aws IMAGE_ID  on the account and region of your SDK configuration
 import { createInterface } from 'node:readline';
 import { parseArgs } from 'node:util';
+import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { simulate } from '../bench/measure.js';
-import { Account, MOST_INSTANCES } from './account.js';
+import { Account, codeOf, MOST_INSTANCES } from './account.js';
 import { check } from './check.js';
 import { TABLE } from './table.js';
 
@@ -11,8 +12,16 @@ const say = (line: string) => console.log(line.replace(/\b\d{12}\b/g, 'ACCOUNT')
 
 async function onAws(imageId: string) {
   const aws = new Account({}, imageId);
+  const caller = await new STSClient().send(new GetCallerIdentityCommand()).catch((error) => {
+    console.error(
+      `Could not find out which account this is (${codeOf(error)}). Check your credentials and region. Nothing was created.`,
+    );
+    process.exit(2);
+  });
+  // Not on standard output, which is the report.
+  console.error(`This will use account ${caller.Account}, as ${caller.Arn}.`);
   say(`In ${await aws.ec2.config.region()}, this will create and then delete, all named ${aws.prefix}:
-- t3.nano or t4g.nano instances of ${imageId} in the default VPC, at most ${MOST_INSTANCES} at a time, and instant fleets of one;
+- t3.micro or t4g.micro instances of ${imageId} in the default VPC, at most ${MOST_INSTANCES} at a time, and instant fleets of one;
 - about ten roles that allow nothing, with their profiles and policies;
 - security groups, a key pair, launch templates, and Auto Scaling groups with no instances.
 It should take about ten minutes and cost a few cents. AWS may add its service-linked roles for fleets and for Auto

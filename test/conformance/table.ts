@@ -179,7 +179,8 @@ const LAUNCH_ROWS: Row[] = [
     run: (aws) =>
       aws.launch({
         DryRun: true,
-        InstanceType: 't3.nano',
+        InstanceType: 't3.micro',
+        BlockDeviceMappings: undefined,
         ImageId: 'resolve:ssm:/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64',
       }),
     expected: 'DryRunOperation',

@@ -18,10 +18,11 @@ beforeEach(() => moto.reset());
 function start(answer: string) {
   const args = ['--no-warnings', '--import', 'tsx', 'test/conformance/run.ts', '--aws', 'ami-1e749f67'];
   const child = spawn(process.execPath, args, { env: environmentFor(moto.url) });
-  let output = '';
+  let [output, report] = ['', ''];
+  child.stdout.on('data', (chunk) => (report += chunk));
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
   child.stdin.end(answer);
-  return { child, ended: once(child, 'close').then(([code]) => ({ code, output })) };
+  return { child, ended: once(child, 'close').then(([code]) => ({ code, output, report })) };
 }
 
 async function leftOver() {
@@ -47,7 +48,7 @@ async function leftOver() {
 }
 
 test('moto agrees with every row, except where the row says that it is wrong', async () => {
-  const { output } = await start('yes\n').ended;
+  const { output, report } = await start('yes\n').ended;
   expect(output.split('\n').filter((line) => /^(held|FAILED)/.test(line))).toEqual(
     TABLE.map(({ claim, expected, motoWronglyGives }) =>
       motoWronglyGives ? `FAILED  ${claim}: expected ${expected}, saw ${motoWronglyGives}` : `held    ${claim}`,
@@ -55,17 +56,20 @@ test('moto agrees with every row, except where the row says that it is wrong', a
   );
   for (const question of Object.keys(QUESTIONS)) expect(output).toContain(question);
   expect(output).toContain('Everything was removed.');
-  expect(output).not.toContain('123456789012');
+  expect(report).not.toContain('123456789012');
   expect(await leftOver()).toEqual([]);
 });
 
-test.each(['no\n', '\n', ''])('it says what it would create, and sends nothing after the answer %j', async (answer) => {
-  const actions: unknown[] = [];
-  moto.proxy.interfere = (parameters) => void actions.push(parameters.get('Action'));
-  const { code, output } = await start(answer).ended;
-  expect(output).toMatch(/will create[^]*Type yes[^]*Nothing was created/);
-  expect([code, actions]).toEqual([2, []]);
-});
+test.each(['no\n', '\n', ''])(
+  'it shows the account and what it would create, and changes nothing after the answer %j',
+  async (answer) => {
+    const actions: unknown[] = [];
+    moto.proxy.interfere = (parameters) => void actions.push(parameters.get('Action'));
+    const { code, output } = await start(answer).ended;
+    expect(output).toMatch(/account 123456789012[^]*will create[^]*Type yes[^]*Nothing was created/);
+    expect([code, actions]).toEqual([2, ['GetCallerIdentity']]);
+  },
+);
 
 test('it cleans up after Ctrl-C, pressed twice with a launch in flight', async () => {
   const { child, ended } = start('yes\n');
@@ -78,11 +82,11 @@ test('it cleans up after Ctrl-C, pressed twice with a launch in flight', async (
   expect(await leftOver()).toEqual([]);
 });
 
-test('it cleans up after a denial, and does not print the account', async () => {
+test('it cleans up after a denial, and keeps the account out of the report', async () => {
   const denial = ec2Refusal('UnauthorizedOperation', 'User: arn:aws:iam::123456789012:user/me is not authorized');
   moto.proxy.interfere = (parameters) => (parameters.get('Action') === 'RunInstances' ? denial : undefined);
-  const { code, output } = await start('yes\n').ended;
-  expect([code, output.includes('Stopped by UnauthorizedOperation'), output.includes('123456789012')]).toEqual([
+  const { code, report } = await start('yes\n').ended;
+  expect([code, report.includes('Stopped by UnauthorizedOperation'), report.includes('123456789012')]).toEqual([
     1,
     true,
     false,

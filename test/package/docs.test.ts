@@ -16,9 +16,12 @@ const GIVEN = `
   declare const ec2: import('@aws-sdk/client-ec2').EC2Client;
   declare const iam: import('@aws-sdk/client-iam').IAMClient;
   declare const autoScaling: import('@aws-sdk/client-auto-scaling').AutoScalingClient;
+  declare const lambda: import('@aws-sdk/client-lambda').LambdaClient;
+  declare const ssm: import('@aws-sdk/client-ssm').SSMClient;
+  declare const FunctionName: string, Role: string, InstanceId: string, GroupId: string, ZipFile: Uint8Array;
   declare const input: import('@aws-sdk/client-ec2').RunInstancesCommandInput;`;
 
-test('the code in the docs passes the type checker', () => {
+test('the code in the docs, and types.ts, pass the type checker', () => {
   const folder = '.cache/snippets';
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
@@ -29,7 +32,10 @@ test('the code in the docs passes the type checker', () => {
   }
   expect(readdirSync(folder)).toContain('README-1.ts');
   writeFileSync(join(folder, 'given.d.ts'), GIVEN);
-  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ extends: '../../tsconfig.json', include: ['*.ts'] }));
+  writeFileSync(
+    join(folder, 'tsconfig.json'),
+    JSON.stringify({ extends: '../../tsconfig.json', include: ['*.ts', '../../test/package/types.ts'] }),
+  );
   expect(spawnSync('npx', ['tsc', '-p', folder], { encoding: 'utf8' })).toMatchObject({ stdout: '', status: 0 });
 });
 

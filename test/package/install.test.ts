@@ -57,6 +57,7 @@ describe.each([
       'aws-settle/ec2': ['ec2'],
       'aws-settle/auto-scaling': ['auto-scaling'],
       'aws-settle/plugin': [],
+      'aws-settle/wait': [],
     };
     expect(Object.fromEntries(await Promise.all(Object.keys(expected).map(clientsOf)))).toEqual(expected);
   });

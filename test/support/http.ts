@@ -6,13 +6,14 @@ import { text } from 'node:stream/consumers';
 export interface Reply {
   statusCode: number;
   body: string | Buffer;
+  headers?: object;
 }
 
 /** Serves `answer` on 127.0.0.1. Where it gives no reply, the connection is cut. */
 export async function serve(answer: (body: string, request: IncomingMessage) => Promise<Reply | undefined>) {
   const server = createServer(async (request, response) => {
     const reply = await answer(await text(request), request);
-    if (reply) response.writeHead(reply.statusCode, { 'content-type': 'text/xml' }).end(reply.body);
+    if (reply) response.writeHead(reply.statusCode, { 'content-type': 'text/xml', ...reply.headers }).end(reply.body);
     else response.destroy();
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');

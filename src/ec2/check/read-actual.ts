@@ -6,8 +6,9 @@ import {
   type NetworkInterface,
   type Volume,
 } from '@aws-sdk/client-ec2';
-import { allPages, batch, orThrow } from '../../core/batch.js';
+import { batch } from '../../core/batch.js';
 import type { Call } from '../../core/call.js';
+import { allPages, orThrow } from '../../core/lookup.js';
 import { notFoundUpTo } from '../../core/retry.js';
 import { byIds } from '../instances/describe.js';
 import { isDead } from '../instances/state.js';
@@ -21,7 +22,7 @@ const VOLUMES = byIds<Volume>(
   ({ VolumeId }) => VolumeId,
   (send, VolumeIds, Filters) =>
     allPages(
-      (next) => send(new DescribeVolumesCommand({ VolumeIds, ...(Filters && { Filters }), ...next })),
+      (next) => send(() => new DescribeVolumesCommand({ VolumeIds, ...(Filters && { Filters }), ...next })),
       ({ Volumes }) => Volumes,
     ),
 );
@@ -33,7 +34,7 @@ const INTERFACES = byIds<NetworkInterface>(
   (send, NetworkInterfaceIds, Filters) =>
     allPages(
       (next) =>
-        send(new DescribeNetworkInterfacesCommand({ NetworkInterfaceIds, ...(Filters && { Filters }), ...next })),
+        send(() => new DescribeNetworkInterfacesCommand({ NetworkInterfaceIds, ...(Filters && { Filters }), ...next })),
       ({ NetworkInterfaces }) => NetworkInterfaces,
     ),
 );
@@ -52,7 +53,7 @@ export async function readActual(
   const interfaceIds = interfaces.flatMap(({ NetworkInterfaceId }) => NetworkInterfaceId ?? []);
   return {
     instance,
-    volumes: orThrow(await batch(call, ec2, VOLUMES, volumeIds, policy)),
-    interfaces: orThrow(await batch(call, ec2, INTERFACES, interfaceIds, policy)),
+    volumes: orThrow(await batch(call, ec2, VOLUMES, volumeIds, { policy })),
+    interfaces: orThrow(await batch(call, ec2, INTERFACES, interfaceIds, { policy })),
   };
 }

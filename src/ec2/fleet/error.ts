@@ -1,6 +1,6 @@
 import type { CreateFleetCommandOutput } from '@aws-sdk/client-ec2';
 import { SettleError } from '../../core/errors.js';
-import { relay } from '../../util/text.js';
+import { capped, relay } from '../../util/text.js';
 import { fleetIds } from './capacity.js';
 
 /** An instant fleet is empty, or short of its capacity. */
@@ -26,4 +26,13 @@ export function fleetError(output: CreateFleetCommandOutput, summary: string): F
   );
   const rest = entries.size > 10 ? '\nMore are in error.output.Errors.' : '';
   return new FleetError(summary + [...entries].slice(0, 10).join('') + rest, output, fleetIds(output));
+}
+
+/** Its first line, which other messages relay, has each reason. `ending` says what the whole call launched. */
+export function emptyFleetError(output: CreateFleetCommandOutput, ending = ''): FleetError {
+  const byCode = new Map(
+    output.Errors?.map(({ ErrorCode, ErrorMessage }) => [ErrorCode, capped(relay(ErrorMessage || ErrorCode), 220)]),
+  );
+  const reasons = [...byCode.values()].join(' ') || 'No reason was given.';
+  return fleetError(output, `EC2 answered with an empty fleet: ${reasons} ${ending}`.trim());
 }

@@ -5,7 +5,7 @@ import {
   DescribeFleetsCommand,
   type EC2Client,
 } from '@aws-sdk/client-ec2';
-import type { Call } from '../../core/call.js';
+import { type Call, replyOf } from '../../core/call.js';
 import { type Attempt, create, nothingWas } from '../../core/create.js';
 import { onlyThrottles, request } from '../../core/retry.js';
 import { deriveToken, isRepeatable, tokenFor } from '../../core/token.js';
@@ -13,11 +13,11 @@ import { diagnoseProfile } from '../../iam/diagnosis.js';
 import { pacerFor } from '../../pacing/pacer.js';
 import { read } from '../../rules/classify.js';
 import type { Reason } from '../../rules/rule.js';
-import { type Failure, noAnswer, type Outcome } from '../../sdk/outcome.js';
+import { type Budget, type Failure, noAnswer, type Outcome } from '../../sdk/outcome.js';
 import { send } from '../../sdk/send.js';
-import { relay } from '../../util/text.js';
+import { now } from '../../util/clock.js';
 import { fleetIds, neededCapacity } from './capacity.js';
-import { FleetError, fleetError } from './error.js';
+import { emptyFleetError, FleetError } from './error.js';
 
 type Output = CreateFleetCommandOutput;
 
@@ -36,12 +36,21 @@ interface FleetAttempt extends Attempt {
 const PASSING: Reason[] = ['profile', 'propagation', 'throttled', 'busy', 'not-found'];
 
 /** An instant fleet reports its failures inside a 200. With no instance, that is a refusal. */
-function refusalIn(output: Output, ending: string): Failure {
+function refusalIn(call: Call, output: Output): Failure {
   const readings = (output.Errors ?? []).map((entry) => read(entry));
   const [passing] = PASSING.flatMap((reason) => readings.filter((reading) => reading.reason === reason));
-  const first = output.Errors?.[passing ? readings.indexOf(passing) : 0];
-  const summary = `The fleet is empty: ${relay(first?.ErrorMessage || first?.ErrorCode)} ${ending}`;
-  return { reason: 'other', ...passing, type: 'refused', error: fleetError(output, summary) };
+  // A throttle has no limit of its own, so beside a pool that is full it would hide that for ever.
+  const isMixed =
+    (passing?.reason === 'throttled' || passing?.reason === 'busy') &&
+    readings.some(({ reason }) => reason !== 'throttled' && reason !== 'busy');
+  const advice: Budget = {
+    key: 'mixed',
+    event: 'throttled',
+    ms: 0,
+    until: now() + call.notFoundGraceMs,
+    overrides: true,
+  };
+  return { reason: 'other', ...passing, type: 'refused', error: emptyFleetError(output), ...(isMixed && { advice }) };
 }
 
 /** Whether a fleet is an earlier call's. This only saves time, so it needs no permission. */
@@ -67,14 +76,14 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
     const ClientToken = step === 0 ? clientToken : deriveToken(clientToken, 'fleet', String(step));
     const outcome = await send(call.signal, ec2, new CreateFleetCommand({ ...input, ClientToken }));
     if (outcome.type !== 'answered') return outcome;
-    const { output } = outcome;
+    const output = replyOf(call, operation, outcome.output);
     if (fleetIds(output).length > 0) return outcome;
     if (!output.FleetId && !output.Errors?.length && output.$metadata?.httpStatusCode) return noAnswer('a fleet');
     const isEmpty = input.Type === 'instant' && neededCapacity(input) > 0;
-    return isEmpty ? refusalIn(output, nothingWas('launched', repeatable)) : outcome;
+    return isEmpty ? refusalIn(call, output) : outcome;
   };
 
-  const { output } = await create<Output, FleetAttempt>(call, {
+  const created = create<Output, FleetAttempt>(call, {
     operation,
     first: { clientToken, step: 0, catchingUp: repeatable },
     repeatable,
@@ -89,6 +98,10 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
       const catchingUp = attempt.catchingUp && attempt.emptyId === undefined && (await isEarlier(call, ec2, id));
       return { ...(catchingUp ? { type: 'resend' } : failure), attempt: { ...attempt, emptyId: id, catchingUp } };
     },
+  });
+  // Only now is it certain that no request of this call launched anything.
+  const { output } = await created.catch((error: unknown) => {
+    throw error instanceof FleetError ? emptyFleetError(error.output, nothingWas('launched', repeatable)) : error;
   });
   return output;
 }

@@ -1,5 +1,10 @@
 import type { Instance } from '@aws-sdk/client-ec2';
 
+/** The SDK's `Instance`, with the id that it always has here. */
+export interface KnownInstance extends Instance {
+  InstanceId: string;
+}
+
 export const idsOf = (instances: Instance[] = []): string[] => instances.flatMap(({ InstanceId }) => InstanceId ?? []);
 
 export const isPending = ({ State }: Instance): boolean => (State?.Name ?? 'pending') === 'pending';

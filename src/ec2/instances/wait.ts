@@ -1,6 +1,7 @@
 import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
 import type { Call } from '../../core/call.js';
-import { AGAIN, poll } from '../../core/poll.js';
+import { AGAIN, briefPauseMs, type Look, poll } from '../../core/poll.js';
+import { Shared } from '../../pacing/share.js';
 import { now } from '../../util/clock.js';
 import { relay, some } from '../../util/text.js';
 import { describeVisible } from './describe.js';
@@ -10,6 +11,13 @@ import { idsOf, isDead, reasonOf } from './state.js';
 /** Each state that can be waited for, and the one before it. */
 const BEFORE = { running: 'pending', stopped: 'stopping', terminated: 'shutting-down' };
 type TargetState = keyof typeof BEFORE;
+
+const waits = new Shared<undefined>();
+
+/** Alone, a wait saves requests and is still under 2 s late. In a crowd it must not miss a round. */
+const LONE_PAUSE_MS = 1600;
+/** An instance that cannot start usually dies in its first moments. */
+const EARLY_MS = 4000;
 
 /** A wait on some instances, with what it has seen of them. */
 export class InstanceWait {
@@ -44,8 +52,8 @@ export class InstanceWait {
   }
 
   /** Describes the instances. Once one is in `state`, a replica that shows the state before does not take that back. */
-  async look(state: TargetState): Promise<Instance[]> {
-    const visible = await describeVisible(this.call, this.ec2, [...new Set(this.ids)]);
+  async look(state: TargetState, alone = false): Promise<Instance[]> {
+    const visible = await describeVisible(this.call, this.ec2, [...new Set(this.ids)], alone);
     for (const instance of visible) {
       const isStale = this.#stateOf(instance.InstanceId) === state && instance.State?.Name === BEFORE[state];
       if (!isStale) this.#seen.set(instance.InstanceId, instance);
@@ -64,9 +72,16 @@ export class InstanceWait {
     this.call.waitFor(`${some(this.ids)} to be ${state}`, () => `${some(states())}.`);
     this.call.limitWait();
 
-    return poll(this.call.signal, async () => {
-      const askedAt = now();
-      for (const { InstanceId, State } of await this.look(state)) {
+    const { calls } = waits.join(this.call, this.ec2, '', () => undefined);
+    let askedAt = startedAt;
+    const hasShown = (id: string): boolean => shownAt.get(id) === askedAt;
+    const isOverdue = (id: string): boolean => askedAt - (shownAt.get(id) ?? startedAt) >= graceMs;
+
+    const lookOnce = async (): Promise<Look<string[]>> => {
+      const missing = behind().filter((id) => !hasShown(id));
+      askedAt = now();
+      const alone = missing.some(isOverdue);
+      for (const { InstanceId, State } of await this.look(state, alone)) {
         shownAt.set(InstanceId, askedAt);
         if (!State?.Name?.startsWith('stop')) stoppedAt.delete(InstanceId);
         else if (!stoppedAt.has(InstanceId)) stoppedAt.set(InstanceId, askedAt);
@@ -77,13 +92,13 @@ export class InstanceWait {
       if (state === 'running') this.refuseDead(this.instances().filter(staysStopped));
 
       const left = behind();
-      const unknown = left.filter(
-        (id) => shownAt.get(id) !== askedAt && askedAt - (shownAt.get(id) ?? startedAt) >= graceMs,
-      );
+      const unknown = alone ? left.filter((id) => !hasShown(id) && isOverdue(id)) : [];
       if (state !== 'terminated') return left.length === 0 || unknown.length > 0 ? unknown : AGAIN;
       // EC2 forgets a terminated instance within about an hour.
       for (const id of unknown) this.#seen.set(id, { InstanceId: id, State: { Code: 48, Name: 'terminated' } });
       return left.length === unknown.length ? [] : AGAIN;
-    });
+    };
+    const isSteady = (): boolean => calls.size === 1 && now() - startedAt > EARLY_MS && behind().every(hasShown);
+    return poll(this.call.signal, lookOnce, () => (isSteady() ? LONE_PAUSE_MS : briefPauseMs()));
   }
 }

@@ -5,8 +5,9 @@ import {
   type Image,
   type LaunchTemplateSpecification,
 } from '@aws-sdk/client-ec2';
-import { allPages, batch, type Found, type Lookup } from '../../core/batch.js';
+import { batch } from '../../core/batch.js';
 import type { Call } from '../../core/call.js';
+import { allPages, type Found, type Lookup } from '../../core/lookup.js';
 import { notFoundUpTo } from '../../core/retry.js';
 import type { Failure } from '../../sdk/outcome.js';
 import { type Blueprint, type Launch, overTemplate } from './blueprint.js';
@@ -20,12 +21,12 @@ function readImage(call: Call, ec2: EC2Client, id: string): Promise<Found<Image>
     idOf: ({ ImageId }) => ImageId,
     fetch: (ImageIds, send) =>
       allPages(
-        (next) => send(new DescribeImagesCommand({ ImageIds, IncludeDisabled: true, ...next })),
+        (next) => send(() => new DescribeImagesCommand({ ImageIds, IncludeDisabled: true, ...next })),
         ({ Images }) => Images?.filter(({ BlockDeviceMappings }) => BlockDeviceMappings?.length),
       ),
   };
   // An instance has been launched from this image, so if it is not found that is no delay.
-  return batch(call, ec2, lookup, [id], notFoundUpTo(0));
+  return batch(call, ec2, lookup, [id], { policy: notFoundUpTo(0) });
 }
 
 export function readTemplate(
@@ -44,7 +45,7 @@ export function readTemplate(
     idOf: () => key,
     fetch: (_, send) =>
       allPages(
-        (next) => send(new DescribeLaunchTemplateVersionsCommand({ ...input, ...next })),
+        (next) => send(() => new DescribeLaunchTemplateVersionsCommand({ ...input, ...next })),
         ({ LaunchTemplateVersions }) =>
           LaunchTemplateVersions?.flatMap((one) => (one.LaunchTemplateData as Launch | undefined) ?? []),
       ),

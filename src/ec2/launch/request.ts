@@ -4,7 +4,7 @@ import {
   type RunInstancesCommandInput,
   type RunInstancesCommandOutput,
 } from '@aws-sdk/client-ec2';
-import type { Call } from '../../core/call.js';
+import { type Call, replyOf } from '../../core/call.js';
 import { create } from '../../core/create.js';
 import { InvalidInputError, issue } from '../../core/errors.js';
 import { isRepeatable, tokenFor } from '../../core/token.js';
@@ -13,6 +13,7 @@ import { describeTemplate, profileSource } from '../../iam/source.js';
 import { gateFor } from '../../pacing/gate.js';
 import { pacerFor } from '../../pacing/pacer.js';
 import { isAboutTags } from '../../rules/classify.js';
+import { regionOf } from '../../sdk/client.js';
 import { answered, noAnswer, type Outcome } from '../../sdk/outcome.js';
 import { send } from '../../sdk/send.js';
 import { relay } from '../../util/text.js';
@@ -55,7 +56,7 @@ async function sendAttempt(
   const outcome = await send(call.signal, ec2, command);
   if (outcome.type !== 'answered') return outcome;
   // A stubbed `send` gives no status, and may give what it likes.
-  const { Instances, ReservationId, $metadata } = outcome.output;
+  const { Instances, ReservationId, $metadata } = replyOf(call, operation, outcome.output);
   return Instances?.length || ReservationId || !$metadata?.httpStatusCode ? outcome : noAnswer('a reservation');
 }
 
@@ -71,7 +72,8 @@ function withoutRemembered(call: Call, ec2: EC2Client, input: Input, attempt: La
 export async function requestLaunch(call: Call, ec2: EC2Client, input: Input): Promise<Launched> {
   const { tagging = 'auto', idempotencyKey } = call.options;
   const { profile, origin } = profileSource(input);
-  const [gate, pacer] = [gateFor(call, ec2, profile ?? origin ?? ''), pacerFor(call, ec2, operation)];
+  const gate = gateFor(call, ec2, `${await regionOf(ec2, call.signal)} ${profile ?? origin}`);
+  const pacer = pacerFor(call, ec2, operation);
   const repeatable = isRepeatable(call, input);
 
   const { output, attempt } = await create<Output, LaunchAttempt>(call, {
@@ -98,8 +100,16 @@ export async function requestLaunch(call: Call, ec2: EC2Client, input: Input): P
       const moved = tagging === 'at-launch' ? [] : movable(input, attempt.plan, refusedTypes(failure));
       if (!skipped && moved.length === 0) return failure;
 
-      const found = (mayExist || repeatable) && (await findLaunch(call, ec2, input, attempt.token, mayExist));
-      if (found) return answered(found);
+      // Another replica may have accepted the token that is about to be given up. After an unanswered request we must
+      // be able to look. For the sake of an earlier call with the same key we look once, and need no permission to.
+      const search = {
+        tokens: [attempt.token],
+        mayBeNew: mayExist,
+        optional: !mayExist,
+        sizeOf: () => input.MaxCount ?? 1,
+      };
+      const found = mayExist || repeatable ? await findLaunch(call, ec2, search) : undefined;
+      if (found?.Instances.length) return answered({ ...found, $metadata: {} });
       if (skipped) {
         const message = `The launch creates no ${skipped}, so there is none to tag.`;
         call.emit({ type: 'tags-skipped', resourceType: skipped }, message);

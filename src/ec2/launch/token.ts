@@ -1,10 +1,7 @@
 // The tokens of a launch are a stored format: any change here would make a repeated call launch twice.
 import { randomUUID } from 'node:crypto';
-import { deriveToken } from '../../core/token.js';
+import { deriveToken, tokenFor } from '../../core/token.js';
 import { MOVABLE } from '../tagging/plan.js';
-
-/** A refused request can bind its token too, so a request with fewer tags needs its own. */
-export const tokenWithout = (token: string, types: string[]): string => deriveToken(token, ...types);
 
 /** Every type that RunInstances takes tags for, sorted. */
 const TAGGABLE = [
@@ -16,11 +13,38 @@ const TAGGABLE = [
   'volume',
 ];
 
-/** Every token that a launch which began with this one can have ended under. */
-export function possibleTokens(token: string): string[] {
-  const subsets = TAGGABLE.reduce<string[][]>((all, type) => [...all, ...all.map((types) => [...types, type])], [[]]);
-  return subsets.map((types) => (types.length > 0 ? tokenWithout(token, types) : token));
+const CANDIDATE = /^(?<prefix>aws-settle-2-[\da-f]{32}-)(?<index>\d+)(-[01]{6})?$/;
+const candidatePrefix = (key: string): string => `aws-settle-2-${deriveToken('candidates', key).slice(0, 32)}-`;
+
+/** A key's candidates share a prefix, so that one filter value finds a launch by any of them. */
+export const candidateToken = (key: string, index: number): string => candidatePrefix(key) + index;
+
+/** A refused request can bind its token too, so a request with fewer tags needs its own. */
+export const tokenWithout = (token: string, types: string[]): string =>
+  CANDIDATE.test(token)
+    ? `${token}-${TAGGABLE.map((type) => Number(types.includes(type))).join('')}`
+    : deriveToken(token, ...types);
+
+/** The candidate that a token is of, if it is one's. */
+export const candidateOf = (token = ''): number => Number(CANDIDATE.exec(token)?.groups?.index);
+
+/** The value of a `client-token` filter that finds this token. */
+export function filterValueOf(token = ''): string {
+  const prefix = CANDIDATE.exec(token)?.groups?.prefix;
+  return prefix ? `${prefix}*` : token;
 }
+
+/** Every token that a launch which began with this one can have ended under, with the tags that it then left out. */
+export function possibleTokens(token: string): Map<string, string[]> {
+  const subsets = TAGGABLE.reduce<string[][]>((all, type) => [...all, ...all.map((types) => [...types, type])], [[]]);
+  return new Map(subsets.map((types) => [types.length > 0 ? tokenWithout(token, types) : token, types]));
+}
+
+/** Every token of a key's launches, by `runInstances` or by any candidate, as filter values. */
+export const tokensOfKey = (key: string): string[] => [
+  ...possibleTokens(tokenFor('RunInstances', undefined, key)).keys(),
+  `${candidatePrefix(key)}*`,
+];
 
 /**
  * A random token for a launch that leaves out tags because its client remembers their refusal. It names their types,

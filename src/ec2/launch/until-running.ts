@@ -1,7 +1,7 @@
 import { AssociateIamInstanceProfileCommand, type EC2Client, type Instance } from '@aws-sdk/client-ec2';
-import { orThrow } from '../../core/batch.js';
 import { usualBudget } from '../../core/budget.js';
 import type { Call } from '../../core/call.js';
+import { orThrow } from '../../core/lookup.js';
 import { AGAIN, poll } from '../../core/poll.js';
 import { type Policy, request } from '../../core/retry.js';
 import { profileSource } from '../../iam/source.js';

@@ -35,7 +35,9 @@ export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS
   let fromLaunch = launched;
 
   return poll(call.signal, async (): Promise<Look<Stop | undefined>> => {
-    const instances = fromLaunch ?? (await describeVisible(call, ec2, [...waiting] as string[]));
+    const hasUnseen = (): boolean => [...waiting].some((id) => !looked.has(id));
+    const isOverdue = !fromLaunch && hasUnseen() && now() - startedAt >= instanceWaitMs();
+    const instances = fromLaunch ?? (await describeVisible(call, ec2, [...waiting] as string[], isOverdue));
     const [seenAt, waitedMs] = [fromLaunch ? launchedAt : now(), now() - startedAt];
     const isLast = waitedMs >= call.propagationTimeoutMs;
     const ids: string[] = [];
@@ -62,7 +64,7 @@ export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS
       return { cause: new Error(`${some(idsOf(dead))} died before every ${type} showed: ${reasonOf(dead[0])}`) };
     }
     if (waiting.size === 0) return undefined;
-    const unknownInstance = [...waiting].some((id) => !looked.has(id)) && waitedMs >= instanceWaitMs();
+    const unknownInstance = isOverdue && hasUnseen();
     if (!isLast && !unknownInstance) return AGAIN;
     const message = `After ${seconds(waitedMs)}, not every ${type} of ${some([...waiting] as string[])} had shown.`;
     return { cause: new Error(message), unknownInstance };

@@ -1,7 +1,7 @@
 import { CreateTagsCommand, type EC2Client } from '@aws-sdk/client-ec2';
-import { chunks } from '../../core/batch.js';
 import { notFoundFor } from '../../core/budget.js';
 import type { Call } from '../../core/call.js';
+import { chunks } from '../../core/lookup.js';
 import { type Policy, request } from '../../core/retry.js';
 import { Shared } from '../../pacing/share.js';
 import type { Failure } from '../../sdk/outcome.js';

@@ -12,8 +12,12 @@ export const AUTO_SCALING: Rule[] = [
     message: /^Access denied when attempting to assume role \S+\/aws-service-role\//i,
   },
   { reason: 'propagation', code: VAGUE, message: /^Unable to publish test message to notification target/i },
-  // How a group's first activity reports a profile that is too new: RaJiska/terraform-aws-fck-nat#85
-  { reason: 'propagation', code: /^(Error|)$/, message: /^Authentication Failure\.?$/i },
+  // How a group's first activity reports a profile or a service-linked role that is too new: RaJiska/terraform-aws-fck-nat#85
+  {
+    reason: 'propagation',
+    code: /^(Error|)$/,
+    message: /^Authentication Failure\.?$|^AWS was not able to validate the provided access credentials/i,
+  },
   // hashicorp/terraform#1105, hashicorp/terraform-provider-aws#36710
   { reason: 'propagation', code: /^/, message: /already exists and is pending delete/i },
   { reason: 'group-exists', code: /^AlreadyExists(Fault)?$/ },

@@ -1,7 +1,7 @@
 import { type Rule, VAGUE } from '../rule.js';
 
 const PROFILE = new RegExp(`${VAGUE.source}|^(InvalidSpotFleetRequestConfig|IncorrectState)$`);
-const TAGS = new RegExp(`${VAGUE.source}|^Unsupported|^UnknownParameter$`);
+const UNSUPPORTED = new RegExp(`${VAGUE.source}|^Unsupported|^UnknownParameter$`);
 
 export const EC2: Rule[] = [
   // aws/aws-sdk-js-v3#5253, keikoproj/instance-manager#144, hashicorp/terraform#2660
@@ -20,13 +20,13 @@ export const EC2: Rule[] = [
   // kubernetes-sigs/cluster-api-provider-aws#5594, aws/aws-cli#2865, hashicorp/terraform#14049
   {
     reason: 'nothing-to-tag',
-    code: TAGS,
+    code: UNSUPPORTED,
     message: /cannot specify tags for (?<type>[\w -]+?)s? if there (are|is) no/i,
   },
-  { reason: 'tags-refused', code: TAGS, message: /'(?<type>[\w-]+)' is not a valid taggable resource type/i },
+  { reason: 'tags-refused', code: UNSUPPORTED, message: /'(?<type>[\w-]+)' is not a valid taggable resource type/i },
   {
     reason: 'tags-refused',
-    code: TAGS,
+    code: UNSUPPORTED,
     message:
       /\btag(s|ging)? (during|on|at) (instance |resource )?(launch|creat\w+) (is|are) not supported|parameter TagSpecifications?\S* is not (recognized|supported)/i,
   },
@@ -51,6 +51,19 @@ export const EC2: Rule[] = [
     code: VAGUE,
     message: /not have sufficient .{0,80}capacity|no Spot capacity|Insufficient ?\w*capacity|UnfulfillableCapacity/i,
   },
+  // fedora-copr/copr#3279, aws/karpenter-provider-aws#404, and EC2's list of error codes
+  {
+    reason: 'not-here',
+    code: UNSUPPORTED,
+    message: /instance type .{0,80}is not supported in (your|the) requested Availability Zone/i,
+  },
+  { reason: 'not-here', code: /^InsufficientFreeAddressesInSubnet$/ },
+  {
+    reason: 'not-here',
+    code: VAGUE,
+    message: /not enough free addresses in subnet|InsufficientFreeAddressesInSubnet/i,
+  },
+  { reason: 'spot-price', code: /^SpotMaxPriceTooLow$/ },
 
   // EC2's list of error codes, and hashicorp/terraform-provider-aws#12533
   { reason: 'busy', code: /^ConcurrentTagAccess/ },

@@ -1,0 +1,81 @@
+import type { EC2Client, Instance, RunInstancesCommandInput } from '@aws-sdk/client-ec2';
+import type { Call } from '../../core/call.js';
+import { InvalidInputError, issue } from '../../core/errors.js';
+import { tokenFor } from '../../core/token.js';
+import { some } from '../../util/text.js';
+import { idsOf } from '../instances/state.js';
+import { firstAttempt } from '../launch/attempt.js';
+import { findLaunch } from '../launch/find.js';
+import type { Launched } from '../launch/request.js';
+import { candidateOf, candidateToken, possibleTokens, tokensOfKey } from '../launch/token.js';
+import { movable, type TagPlan } from '../tagging/plan.js';
+import type { Candidate } from './read.js';
+
+/** Whether an instance can have come from an input, by what candidates differ in. */
+function fits(input: RunInstancesCommandInput, instance: Instance): boolean {
+  const pairs = [
+    [input.ImageId?.startsWith('ami-') ? input.ImageId : undefined, instance.ImageId],
+    [input.InstanceType, instance.InstanceType],
+    [input.SubnetId ?? input.NetworkInterfaces?.[0]?.SubnetId, instance.SubnetId],
+    [input.Placement?.AvailabilityZone, instance.Placement?.AvailabilityZone],
+    [input.InstanceMarketOptions?.MarketType, instance.InstanceLifecycle],
+  ];
+  return pairs.every(([asked, found]) => !asked || !found || asked === found);
+}
+
+/** The tags that an instance was launched without, which its token tells. */
+function planOf(call: Call, input: RunInstancesCommandInput, { ClientToken = '' }: Instance): TagPlan {
+  const { tagging, idempotencyKey } = call.options;
+  const firsts = [
+    input.ClientToken ?? '',
+    ...(idempotencyKey
+      ? [tokenFor('RunInstances', undefined, idempotencyKey), candidateToken(idempotencyKey, candidateOf(ClientToken))]
+      : []),
+  ];
+  const types = firsts.flatMap((first) => possibleTokens(first).get(ClientToken) ?? []);
+  const { plan } = firstAttempt(input, input.ClientToken ?? '', tagging === 'after-launch');
+  return { ...plan, moved: [...plan.moved, ...movable(input, plan, types)] };
+}
+
+/**
+ * Looks once, on every client, for what an earlier call launched under the same key or tokens. The launch is taken as
+ * described and is not sent again: EC2 may have forgotten its token, or the list may have been reordered.
+ */
+export async function findEarlier(
+  call: Call,
+  candidates: Candidate[],
+): Promise<{ candidate: number; launched: Launched } | undefined> {
+  const { idempotencyKey } = call.options;
+  const ownTokens = candidates.map(({ input: { ClientToken } }) =>
+    ClientToken ? new Set(possibleTokens(ClientToken).keys()) : new Set<string>(),
+  );
+  /** The one that the token names, or else the first that fits. */
+  const indexOf = (ec2: EC2Client, instance: Instance): number => {
+    const named = ownTokens.findIndex((tokens) => tokens.has(instance.ClientToken ?? ''));
+    const mayBe = (i: number): boolean => candidates[i]?.client === ec2 && fits(candidates[i].input, instance);
+    return mayBe(named) ? named : candidates.findIndex((_, i) => mayBe(i));
+  };
+
+  call.waitFor('any earlier launch under this key to show');
+  const found = await Promise.all(
+    [...new Set(candidates.map(({ client }) => client))].map(async (ec2) => {
+      const own = ownTokens.flatMap((tokens, i) => (candidates[i]?.client === ec2 ? [...tokens] : []));
+      const tokens = [...own, ...(idempotencyKey ? tokensOfKey(idempotencyKey) : [])];
+      const sizeOf = (instance: Instance): number => candidates[indexOf(ec2, instance)]?.input.MaxCount ?? 1;
+      const reservation = await findLaunch(call, ec2, { tokens, mayBeNew: false, sizeOf });
+      return reservation.Instances.slice(0, 1).map((first) => ({ reservation, first, candidate: indexOf(ec2, first) }));
+    }),
+  );
+  // Two clients of one region both show the launch, so the one that the token names comes first.
+  const rank = ({ first, candidate }: { first: Instance; candidate: number }): number =>
+    Number(ownTokens[candidate]?.has(first.ClientToken ?? '') ?? -1);
+  const [best] = found.flat().sort((a, b) => rank(b) - rank(a));
+  if (!best) return undefined;
+
+  const { reservation, first, candidate } = best;
+  const input = candidates[candidate]?.input;
+  if (input)
+    return { candidate, launched: { output: { ...reservation, $metadata: {} }, plan: planOf(call, input, first) } };
+  const problem = `An earlier call with this key launched ${some(idsOf(reservation.Instances))}, which none of these would launch.`;
+  throw new InvalidInputError(issue('candidates', problem, 'Give the same candidates, or a new key.'));
+}

@@ -1,0 +1,42 @@
+// Asks one of the SDK's waiters for its verdict on one look, through its public configuration only.
+import { messageOf } from '../rules/thrown.js';
+import type { Command } from './send.js';
+
+/** One of the SDK's `waitUntil...` functions. */
+export type Waiter = (configuration: never, input: never) => Promise<unknown>;
+
+export type Verdict = 'success' | 'failure' | 'retry';
+
+const VERDICTS: Record<string, Verdict> = {
+  SUCCESS: 'success',
+  FAILURE: 'failure',
+  RETRY: 'retry',
+  ABORTED: 'retry',
+  TIMEOUT: 'retry',
+};
+
+/**
+ * Runs a waiter on a stand-in client. Its signal reads as aborted once it has sent, so it stops where it would have
+ * paused, and sets no timer. A real signal's event would race with the verdict. It gives nothing for what is no waiter.
+ */
+export async function verdictOf(
+  waiter: Waiter,
+  input: object,
+  send: (command: Command<object>) => Promise<object>,
+): Promise<Verdict | undefined> {
+  const abortSignal = { aborted: false, onabort: null };
+  const client = {
+    send(command: Command<object>): Promise<object> {
+      abortSignal.aborted = true;
+      return send(command);
+    },
+  };
+  try {
+    // The deprecated `waitFor...` waiters return the state that the others throw.
+    const result = await waiter({ client, abortSignal, maxWaitTime: 86_400 } as never, input as never);
+    return VERDICTS[(result as { state: string }).state];
+  } catch (error) {
+    // The message is the whole reply as JSON, so it goes no further than here.
+    return VERDICTS[/"state":"(\w+)"/.exec(messageOf(error))?.[1] ?? ''];
+  }
+}
