@@ -114,11 +114,9 @@ test('the custom resource leaves no instance over, through repeats, updates and 
   const alive = () => aws.instances().flatMap(({ InstanceId, State }) => (State?.Name === 'running' ? InstanceId : []));
 
   const created = await deliver('Create', '1');
-  expect([created.Status, await deliver('Create', '1'), alive()]).toEqual([
-    'SUCCESS',
-    created,
-    [created.Data.InstanceId],
-  ]);
+  expect(created.Status).toBe('SUCCESS');
+  expect(await deliver('Create', '1')).toEqual(created);
+  expect(alive()).toEqual([created.Data.InstanceId]);
 
   const old = { PhysicalResourceId: created.PhysicalResourceId, OldResourceProperties: small };
   expect(await deliver('Update', '2', { ...old, ResourceProperties: { ...small, ServiceTimeout: '60' } })).toEqual({
@@ -127,15 +125,19 @@ test('the custom resource leaves no instance over, through repeats, updates and 
   });
   const change = { ...old, ResourceProperties: { ...small, InstanceType: 't3.large' } };
   const updated = await deliver('Update', '3', change);
-  expect([await deliver('Update', '3', change), alive().length]).toEqual([updated, 2]);
+  expect(await deliver('Update', '3', change)).toEqual(updated);
+  expect(alive()).toHaveLength(2);
   for (let i = 0; i < 2; i++) expect((await deliver('Delete', '4', old)).Status).toBe('SUCCESS');
   expect(alive()).toEqual([updated.Data.InstanceId]);
   await deliver('Delete', '5', { PhysicalResourceId: updated.PhysicalResourceId });
 
   loseLaunches = true;
   const { Status, Reason, PhysicalResourceId } = await deliver('Create', '6', {}, 1500);
-  expect([Status, Reason, alive().length]).toEqual(['FAILED', expect.stringContaining('OutcomeUnknownError'), 1]);
-  expect([(await deliver('Delete', '7', { PhysicalResourceId })).Status, alive()]).toEqual(['SUCCESS', []]);
+  expect(Status).toBe('FAILED');
+  expect(Reason).toContain('OutcomeUnknownError');
+  expect(alive()).toHaveLength(1);
+  expect((await deliver('Delete', '7', { PhysicalResourceId })).Status).toBe('SUCCESS');
+  expect(alive()).toEqual([]);
 });
 
 test("a bundle of runInstances has no other service's rules, and one of the plugin has no EC2 or Auto Scaling client", async () => {

@@ -45,7 +45,8 @@ test.each(['credentials', 'region'])('the deadline covers a provider of %s that 
   const { aws } = world();
   const ec2 = new EC2Client({ ...aws.clientConfig, [name]: () => new Promise(() => {}) });
   const { error, ms } = await failure(runInstances(ec2, plain, { timeoutMs: 1000 }));
-  expect([error.name, ms]).toEqual(['DeadlineError', 1000]);
+  expect(error.name).toBe('DeadlineError');
+  expect(ms).toBe(1000);
 });
 
 test('credentials that arrive after the deadline send nothing', async () => {
@@ -65,7 +66,8 @@ test.each([
   const { aws, ec2 } = world();
   aws.inject({ effect: 'throttled', times: Infinity });
   const { error, ms } = await failure(runInstances(ec2, plain, { lambdaContext: lambda(left) }));
-  expect([isSettleError(error), ms]).toEqual([true, expected]);
+  expect(isSettleError(error)).toBe(true);
+  expect(ms).toEqual(expected);
 });
 
 test('a 3 s Lambda can launch', async () => {
@@ -99,7 +101,8 @@ test('no timer, listener or request outlives a call', async () => {
   const { aws, ec2, iam } = world({ profiles: ['web'], iamDelayMs: 60_000 });
   const { signal } = new AbortController();
   await success(runInstances(ec2, withProfile(), { iam, signal, timeoutMs: 60_000 }));
-  expect([vi.getTimerCount(), getEventListeners(signal, 'abort')]).toEqual([0, []]);
+  expect(vi.getTimerCount()).toBe(0);
+  expect(getEventListeners(signal, 'abort')).toEqual([]);
   const count = aws.requests.length;
   await vi.advanceTimersByTimeAsync(600_000);
   expect(aws.requests).toHaveLength(count);
@@ -145,7 +148,8 @@ test('isSettleError knows the errors of a second copy, and no others', async () 
   vi.resetModules();
   const copy = await import('../src/core/errors.js');
   const error = new copy.DeadlineError('', '');
-  expect([error instanceof SettleError, isSettleError(error)]).toEqual([false, true]);
+  expect(error instanceof SettleError).toBe(false);
+  expect(isSettleError(error)).toBe(true);
   expect([new Error(), { name: 'DeadlineError' }, null, 'text'].filter(isSettleError)).toEqual([]);
 });
 

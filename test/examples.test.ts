@@ -26,7 +26,8 @@ async function run(name: string, changes = {}) {
 
 test('the demo shows the plain call failing, then a tagged launch and a group, and cleans up', async () => {
   const { printed, errors } = await run('demo');
-  expect([errors, printed.includes('are running at 198.')]).toEqual(['', true]);
+  expect(errors).toBe('');
+  expect(printed).toContain('are running at 198.');
   expect(printed).toMatch(
     /plain SDK call fails[^]*retry[^]*tag-fallback[^]*launched[^]*Tagged volume[^]*group-created[^]*Removed the role\.$/,
   );

@@ -32,7 +32,8 @@ test('allows the grace time before it says "none", and leaves out the dead', asy
   await success(w.ec2.send(new EC2.TerminateInstancesCommand({ InstanceIds: [InstanceId] })));
   expect(await outcome(findInstances(w.ec2, 'k'))).toMatchObject({ value: [], ms: 100 });
   const { value, ms } = await outcome(findInstances(w.ec2, 'unused'));
-  expect([value, Math.floor(ms / 2000)]).toEqual([[], 7]);
+  expect(value).toEqual([]);
+  expect(Math.floor(ms / 2000)).toBe(7);
 });
 
 test('does not take a denial or a missing key for "none"', async () => {

@@ -27,7 +27,8 @@ const SHORTAGE = refusal(
 test('with nothing wrong, a fleet is one request', async () => {
   const { ec2, story, events, onEvent } = await groupWorld();
   const output = await success(createFleet(ec2, fleet(), { onEvent }));
-  expect([story(), events]).toMatchObject([['CreateFleet'], [{ type: 'launched', instanceIds: idsOf(output) }]]);
+  expect(story()).toMatchObject(['CreateFleet']);
+  expect(events).toMatchObject([{ type: 'launched', instanceIds: idsOf(output) }]);
 });
 
 test.each(outcomes.filter(({ where }) => where === 'CreateFleet Errors[]'))(
@@ -40,9 +41,8 @@ test.each(outcomes.filter(({ where }) => where === 'CreateFleet Errors[]'))(
       times: treatment === 'ignore-if-launched' ? 1 : 2,
     });
     const { error } = await outcome(createFleet(ec2, fleet()));
-    expect([aws.instances().length, sent('CreateFleet').length]).toEqual(
-      { retry: [2, 2], fail: [0, 1], 'ignore-if-launched': [2, 1] }[treatment],
-    );
+    expect(aws.instances()).toHaveLength(treatment === 'fail' ? 0 : 2);
+    expect(sent('CreateFleet')).toHaveLength(treatment === 'retry' ? 2 : 1);
     if (treatment !== 'fail') return expect(error).toBeUndefined();
     expect(error).toMatchObject({
       name: 'FleetError',
@@ -72,7 +72,8 @@ test('something that stays not found is a FleetError after the grace time, and a
     times: Infinity,
   });
   const { error, ms } = await failure(createFleet(w.ec2, fleet()));
-  expect([error.name, Math.floor(ms / 5000)]).toEqual(['FleetError', 3]);
+  expect(error.name).toBe('FleetError');
+  expect(Math.floor(ms / 5000)).toBe(3);
 
   const { ec2, iam } = await groupWorld({ profiles: [] });
   const diagnosed = await failure(createFleet(ec2, fleet(), { iam }));
@@ -106,7 +107,8 @@ describe('capacity', () => {
     });
     const { error } = await outcome(createFleet(ec2, input));
     const instanceIds = aws.instances().map(({ InstanceId }) => InstanceId);
-    expect([sent('CreateFleet').length, instanceIds.length]).toEqual([1, after]);
+    expect(sent('CreateFleet')).toHaveLength(1);
+    expect(instanceIds).toHaveLength(after);
     expect(error).toEqual(
       ok ? undefined : expect.objectContaining({ name: 'FleetError', created: 'yes', instanceIds }),
     );
@@ -128,7 +130,8 @@ describe('capacity', () => {
       const { aws, ec2, story } = await groupWorld();
       aws.inject({ effect: 'lost-reply' });
       aws.stub('CreateFleet', () => ({ FleetId: 'fleet-1' }));
-      expect([(await success(createFleet(ec2, input))).FleetId, story().length]).toEqual(['fleet-1', 2]);
+      expect((await success(createFleet(ec2, input))).FleetId).toBe('fleet-1');
+      expect(story()).toHaveLength(2);
     },
   );
 });
@@ -140,7 +143,8 @@ describe.each(['replayed', 'run-anew'] as const)('where an empty fleet is %s', (
       await outcome(createFleet(w.ec2, fleet(), { idempotencyKey: 'k', timeoutMs }));
       const repeat = () => success(createFleet(new EC2Client(w.aws.clientConfig), fleet(), { idempotencyKey: 'k' }));
       const [second, third] = [await repeat(), await repeat()];
-      expect([w.aws.instances().length, idsOf(third)], `stopped at ${timeoutMs} ms`).toEqual([2, idsOf(second)]);
+      expect(w.aws.instances(), `stopped at ${timeoutMs} ms`).toHaveLength(2);
+      expect(idsOf(third), `stopped at ${timeoutMs} ms`).toEqual(idsOf(second));
     }
   });
 
@@ -154,7 +158,8 @@ describe.each(['replayed', 'run-anew'] as const)('where an empty fleet is %s', (
       const again = await success(
         createFleet(w.ec2, fleet(), { idempotencyKey: 'k', propagationTimeoutMs: mayDescribe ? 0 : undefined }),
       );
-      expect([idsOf(again), w.aws.instances().length]).toEqual([idsOf(first), 2]);
+      expect(idsOf(again)).toEqual(idsOf(first));
+      expect(w.aws.instances()).toHaveLength(2);
     },
   );
 });
@@ -204,10 +209,8 @@ test.each([
   [fleet(2, { Type: 'maintain' }), { until: 'running' }, 'options.until'],
 ])('is refused, case %#, at $2', async (input, options, path) => {
   const { aws, ec2 } = await groupWorld();
-  expect([(await failure(createFleet(ec2, input, options as never))).error.issues, aws.requests]).toMatchObject([
-    [{ path }],
-    [],
-  ]);
+  expect((await failure(createFleet(ec2, input, options as never))).error.issues).toMatchObject([{ path }]);
+  expect(aws.requests).toEqual([]);
 });
 
 test("classifyError reads a fleet's entries, and says whether another zone is worth a try", () => {

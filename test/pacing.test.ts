@@ -65,7 +65,8 @@ test('calls that wait on a bad profile do not hold up one with a good profile, a
   const { ec2, iam, sent } = world({ profiles: ['web'], propagationMs: 0, launchLimit });
   const bad = outcomeOfAll(100, () => runInstances(ec2, withProfile('wbe'), { iam }));
   const good = await outcome(runInstances(ec2, withProfile(), { iam }));
-  expect([good.ok, good.ms < 3000]).toEqual([true, true]);
+  expect(good.ok).toBe(true);
+  expect(good.ms).toBeLessThan(3000);
   const rest = await outcome(bad);
   expect(new Set(rest.value)).toEqual(new Set(['not-found']));
   expect(good.ms + rest.ms).toBeLessThan(20_000);
@@ -96,7 +97,8 @@ test.each(['throttled' as const, refusal('ResourceContention', 'Busy.', 500)])(
       await outcome(many(60, () => runInstances(ec2, plain))),
       await outcome(many(60, () => runInstances(ec2, plain))),
     ];
-    expect([slowed.ms > 5000, fresh.ms]).toEqual([true, 200]);
+    expect(slowed.ms).toBeGreaterThan(5000);
+    expect(fresh.ms).toBe(200);
   },
 );
 
@@ -151,7 +153,8 @@ describe('the learnt rate', () => {
 
   test('ignores the throttles of requests that were already under way', () => {
     const rate = throttledAfter(25);
-    expect([rate.throttled(50, 150), rate.perSecond]).toEqual([false, 10]);
+    expect(rate.throttled(50, 150)).toBe(false);
+    expect(rate.perSecond).toBe(10);
   });
 
   test('falls to what was accepted between two throttles', () => {
@@ -166,7 +169,9 @@ describe('the learnt rate', () => {
       accept(throttledAfter(5), 10, 200, true, 4),
       accept(throttledAfter(5), 10, 200, true),
     ].map(({ perSecond }) => perSecond);
-    expect([idle, slow > idle, quick > slow]).toEqual([2, true, true]);
+    expect(idle).toBe(2);
+    expect(slow).toBeGreaterThan(idle);
+    expect(quick).toBeGreaterThan(slow);
   });
 
   test('backs off far only when nothing gets through, and is soon back once something does', () => {

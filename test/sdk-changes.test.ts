@@ -45,7 +45,8 @@ describe('a retry middleware with another name', () => {
     const { error } = await failure(
       plugged(renamed(w.autoScaling)).send(new StartInstanceRefreshCommand({ AutoScalingGroupName: 'web' })),
     );
-    expect([error.created, w.counts.StartInstanceRefresh]).toEqual(['unknown', 3]);
+    expect(error.created).toBe('unknown');
+    expect(w.counts.StartInstanceRefresh).toBe(3);
   });
 
   test('keeps the plugin from repeating another call whose earlier attempts it could not see', async () => {

@@ -69,7 +69,8 @@ test('a seed decides the ids', async () => {
   const ids = [];
   for (const seed of [7, 7, 8])
     ids.push((await success(world({ seed }).ec2.send(run(plain)))).Instances?.[0].InstanceId);
-  expect([ids[0] === ids[1], ids[0] === ids[2]]).toEqual([true, false]);
+  expect(ids[0]).toBe(ids[1]);
+  expect(ids[0]).not.toBe(ids[2]);
 });
 
 test('an action, a filter or an option that it does not know is a clear error', async () => {
@@ -92,7 +93,8 @@ test('the conformance table holds, on a few instances, and leaves nothing behind
     'yes',
     'DesiredCapacityType is left out',
   ]);
-  expect([left, aws.instances().map(({ State }) => State?.Name)]).toEqual([[], Array(5).fill('terminated')]);
+  expect(left).toEqual([]);
+  expect(aws.instances().map(({ State }) => State?.Name)).toEqual(Array(5).fill('terminated'));
   expect((await success(ec2.send(new EC2.DescribeSecurityGroupsCommand({})))).SecurityGroups).toMatchObject([
     { GroupName: 'default' },
   ]);
@@ -126,10 +128,8 @@ test('a security group is late, holds its rules, and is held until well after it
   const { send, launch, pass } = script();
   const { GroupId } = await send('CreateSecurityGroup', { GroupName: 'web', Description: 'web' });
   const rule = { GroupId, IpProtocol: 'tcp', FromPort: 22, ToPort: 22, CidrIp: '10.0.0.0/8' };
-  expect([
-    await send('AuthorizeSecurityGroupIngress', rule),
-    await send('RunInstances', { ...plain, SecurityGroups: ['web'] }),
-  ]).toEqual(Array(2).fill('InvalidGroup.NotFound'));
+  expect(await send('AuthorizeSecurityGroupIngress', rule)).toBe('InvalidGroup.NotFound');
+  expect(await send('RunInstances', { ...plain, SecurityGroups: ['web'] })).toBe('InvalidGroup.NotFound');
   await pass(1000);
   await send('AuthorizeSecurityGroupIngress', rule);
   const { SecurityGroups } = await send('DescribeSecurityGroups', {
@@ -138,10 +138,8 @@ test('a security group is late, holds its rules, and is held until well after it
   expect(SecurityGroups).toMatchObject([
     { GroupId, IpPermissions: [{ FromPort: 22, IpRanges: [{ CidrIp: '10.0.0.0/8' }] }] },
   ]);
-  expect([
-    await send('RevokeSecurityGroupIngress', rule),
-    await send('RevokeSecurityGroupIngress', rule),
-  ]).toMatchObject([OK, 'InvalidPermission.NotFound']);
+  expect(await send('RevokeSecurityGroupIngress', rule)).toMatchObject(OK);
+  expect(await send('RevokeSecurityGroupIngress', rule)).toBe('InvalidPermission.NotFound');
 
   const { InstanceId } = await launch({ SecurityGroupIds: [GroupId] });
   await pass(1000);
@@ -178,10 +176,8 @@ test('a key pair is late and can be deleted, and names that the simulator never 
   await send('ImportKeyPair', { KeyName: 'k', PublicKeyMaterial: Buffer.from('key') });
   expect(await withKey()).toBe('InvalidKeyPair.NotFound');
   await pass(1000);
-  expect([await withKey(), await send('DescribeKeyPairs', { KeyNames: ['k'] })]).toMatchObject([
-    OK,
-    { KeyPairs: [{ KeyName: 'k' }] },
-  ]);
+  expect(await withKey()).toMatchObject(OK);
+  expect(await send('DescribeKeyPairs', { KeyNames: ['k'] })).toMatchObject({ KeyPairs: [{ KeyName: 'k' }] });
   await send('DeleteKeyPair', { KeyName: 'k' });
   expect(await withKey()).toBe('InvalidKeyPair.NotFound');
   const madeUp = { KeyName: 'mine', SubnetId: 'subnet-mine', SecurityGroupIds: ['sg-mine'] };
@@ -207,27 +203,21 @@ test("an instance is in a default subnet's zone, and has addresses and a status"
 
   const { AllocationId, PublicIp } = await send('AllocateAddress');
   await pass(1000);
-  const early = [
-    await send('AssociateAddress', { AllocationId, InstanceId }),
-    await send('StopInstances', { InstanceIds: [InstanceId] }),
-  ];
-  expect([instance.PublicIpAddress, ...early]).toEqual([undefined, 'InvalidInstanceID', 'IncorrectInstanceState']);
+  expect(instance.PublicIpAddress).toBeUndefined();
+  expect(await send('AssociateAddress', { AllocationId, InstanceId })).toBe('InvalidInstanceID');
+  expect(await send('StopInstances', { InstanceIds: [InstanceId] })).toBe('IncorrectInstanceState');
   const statuses = [];
   for (const ms of [0, 15_000, 60_000])
     statuses.push((await pass(ms), await send('DescribeInstanceStatus')).InstanceStatuses[0]?.InstanceStatus.Status);
   expect(statuses).toEqual([undefined, 'initializing', 'ok']);
 
   const { AssociationId } = await send('AssociateAddress', { AllocationId, InstanceId });
-  expect([(await described())[0].PublicIpAddress, await send('DescribeAddresses')]).toMatchObject([
-    PublicIp,
-    { Addresses: [{ InstanceId }] },
-  ]);
+  expect((await described())[0].PublicIpAddress).toBe(PublicIp);
+  expect(await send('DescribeAddresses')).toMatchObject({ Addresses: [{ InstanceId }] });
   const release = () => send('ReleaseAddress', { AllocationId });
-  expect([await release(), await send('DisassociateAddress', { AssociationId }), await release()]).toMatchObject([
-    'InvalidIPAddress.InUse',
-    OK,
-    OK,
-  ]);
+  expect(await release()).toBe('InvalidIPAddress.InUse');
+  expect(await send('DisassociateAddress', { AssociationId })).toMatchObject(OK);
+  expect(await release()).toMatchObject(OK);
 });
 
 test("an instance's profile can be replaced and removed", async () => {
@@ -250,29 +240,23 @@ test("IAM shows a new role and a new policy late, and lists a role's policies", 
   const { send, pass } = script({ iamDelayMs: 2000 });
   const [role, PolicyDocument] = [{ RoleName: 'web-role' }, '{"Version":"2012-10-17"}'];
   const { Arn: PolicyArn } = (await send('CreatePolicy', { PolicyName: 'p', PolicyDocument })).Policy;
-  expect([await send('GetRole', role), await send('GetPolicy', { PolicyArn })]).toEqual([
-    'NoSuchEntity',
-    'NoSuchEntity',
-  ]);
+  expect(await send('GetRole', role)).toBe('NoSuchEntity');
+  expect(await send('GetPolicy', { PolicyArn })).toBe('NoSuchEntity');
   await pass(2000);
   const managed = Array.from({ length: 10 }, (_, i) => `arn:aws:iam::aws:policy/P${i}`);
   const attached = [];
   for (const arn of [PolicyArn, ...managed]) attached.push(await send('AttachRolePolicy', { ...role, PolicyArn: arn }));
   expect(attached).toMatchObject([...Array(10).fill(OK), 'LimitExceeded']);
   await send('PutRolePolicy', { ...role, PolicyName: 'inline', PolicyDocument });
-  expect([
-    (await send('ListAttachedRolePolicies', role)).AttachedPolicies[0],
-    (await send('ListRolePolicies', role)).PolicyNames,
-    decodeURIComponent((await send('GetRolePolicy', { ...role, PolicyName: 'inline' })).PolicyDocument),
-    await send('PutRolePolicy', { ...role, PolicyName: 'inline', PolicyDocument: '{' }),
-    await send('CreateInstanceProfile', { InstanceProfileName: 'WEB' }),
-  ]).toEqual([
-    { PolicyArn, PolicyName: 'p' },
-    ['inline'],
+  expect((await send('ListAttachedRolePolicies', role)).AttachedPolicies[0]).toEqual({ PolicyArn, PolicyName: 'p' });
+  expect((await send('ListRolePolicies', role)).PolicyNames).toEqual(['inline']);
+  expect(decodeURIComponent((await send('GetRolePolicy', { ...role, PolicyName: 'inline' })).PolicyDocument)).toEqual(
     PolicyDocument,
+  );
+  expect(await send('PutRolePolicy', { ...role, PolicyName: 'inline', PolicyDocument: '{' })).toBe(
     'MalformedPolicyDocument',
-    'EntityAlreadyExists',
-  ]);
+  );
+  expect(await send('CreateInstanceProfile', { InstanceProfileName: 'WEB' })).toBe('EntityAlreadyExists');
 });
 
 test('a group that shrinks terminates its instances, and cannot be deleted until it has', async () => {
@@ -282,18 +266,11 @@ test('a group that shrinks terminates its instances, and cannot be deleted until
   const name = { AutoScalingGroupName: 'web' };
   expect(await send('UpdateAutoScalingGroup', { ...name, MinSize: 0 })).toBe('ValidationError');
   await pass(20_000);
-  const steps = [
-    await send('SetDesiredCapacity', { ...name, DesiredCapacity: 0 }),
-    await send('UpdateAutoScalingGroup', { ...name, MinSize: 0, MaxSize: 0 }),
-    await send('DeleteAutoScalingGroup', name),
-  ];
+  expect(await send('SetDesiredCapacity', { ...name, DesiredCapacity: 0 })).toBe('ValidationError');
+  expect(await send('UpdateAutoScalingGroup', { ...name, MinSize: 0, MaxSize: 0 })).toMatchObject(OK);
+  expect(await send('DeleteAutoScalingGroup', name)).toBe('ScalingActivityInProgress');
   await pass(20_000);
-  expect([...steps, await send('DeleteAutoScalingGroup', name)]).toMatchObject([
-    'ValidationError',
-    OK,
-    'ScalingActivityInProgress',
-    OK,
-  ]);
+  expect(await send('DeleteAutoScalingGroup', name)).toMatchObject(OK);
   expect(aws.instances().map(({ State }) => State?.Name)).toEqual(['terminated', 'terminated']);
 });
 
@@ -322,13 +299,12 @@ test('Describe calls filter, with wildcards and any text, and page', async () =>
     ];
     return (await described({ Filters })).map(({ Tags }) => Tags[0].Value);
   };
-  expect([await named('web-*'), await named('a.b (🚀)\\*', 'web-?x'), await named('a.b')]).toEqual([
-    names.slice(0, 2),
-    [names[2]],
-    [],
-  ]);
+  expect(await named('web-*')).toEqual(names.slice(0, 2));
+  expect(await named('a.b (🚀)\\*', 'web-?x')).toEqual([names[2]]);
+  expect(await named('a.b')).toEqual([]);
   const { NextToken, Reservations } = await send('DescribeInstances', { MaxResults: 3 });
-  expect([Reservations.length, (await described({ MaxResults: 3, NextToken })).length]).toEqual([3, 1]);
+  expect(Reservations).toHaveLength(3);
+  expect(await described({ MaxResults: 3, NextToken })).toHaveLength(1);
 });
 
 test('a dry run changes nothing, and binds no token', async () => {
@@ -356,15 +332,14 @@ test("a stub answers any action in the SDK's shapes, or refuses, until it is tak
   }));
   aws.stub('GetAccountSummary', () => ({ SummaryMap: { Users: 3 } }));
   aws.stub('GetCredentialReport', () => ({ Content: Buffer.from('csv'), GeneratedTime: new Date(0) }));
-  expect([
-    await send('CreateVpc', { CidrBlock: '10.0.0.0/16' }),
-    await send('GetAccountSummary'),
-    await send('GetCredentialReport'),
-  ]).toMatchObject([
-    { Vpc: { VpcId: '<a&b>', CidrBlock: '10.0.0.0/16', IsDefault: false, Tags: [{ Key: 'a' }] } },
-    { SummaryMap: { Users: 3 } },
-    { Content: new TextEncoder().encode('csv'), GeneratedTime: new Date(0) },
-  ]);
+  expect(await send('CreateVpc', { CidrBlock: '10.0.0.0/16' })).toMatchObject({
+    Vpc: { VpcId: '<a&b>', CidrBlock: '10.0.0.0/16', IsDefault: false, Tags: [{ Key: 'a' }] },
+  });
+  expect(await send('GetAccountSummary')).toMatchObject({ SummaryMap: { Users: 3 } });
+  expect(await send('GetCredentialReport')).toMatchObject({
+    Content: new TextEncoder().encode('csv'),
+    GeneratedTime: new Date(0),
+  });
 
   const seen = [];
   for (const thrown of [
@@ -376,12 +351,8 @@ test("a stub answers any action in the SDK's shapes, or refuses, until it is tak
     seen.push(await send('GetRole', { RoleName: 'web-role' }));
     remove();
   }
-  expect([...seen, await send('GetRole', { RoleName: 'web-role' })]).toMatchObject([
-    'Nope',
-    'NoSuchEntityException',
-    'RangeError',
-    OK,
-  ]);
+  expect(seen).toEqual(['Nope', 'NoSuchEntityException', 'RangeError']);
+  expect(await send('GetRole', { RoleName: 'web-role' })).toMatchObject(OK);
 });
 
 test('a fault, a stub or a limit that could never apply is refused', () => {

@@ -105,7 +105,8 @@ describe('tags that are refused at launch', () => {
     const w = world({ tagsAtLaunch: 'refused' });
     await success(createLaunchTemplate(w.ec2, { LaunchTemplateName: 'base', LaunchTemplateData: {} }));
     await success(runInstances(w.ec2, { ...tagged, LaunchTemplate: { LaunchTemplateName: 'base' } }));
-    expect([w.sent('DescribeLaunchTemplateVersions').length, w.sent('DescribeImages').length]).toEqual([1, 1]);
+    expect(w.sent('DescribeLaunchTemplateVersions')).toHaveLength(1);
+    expect(w.sent('DescribeImages')).toHaveLength(1);
     expect(untagged(w)).toEqual([]);
   });
 
@@ -238,21 +239,21 @@ describe('TaggingError', () => {
       const { instanceIds, tags } = w.error.pending;
       const pending = { ...w.error.pending, instanceIds: ['i-forgotten', ...instanceIds], tags: tags.slice(step) };
       const cutShort = await failure(resumeTagging(w.ec2, pending, { timeoutMs: 10_000 }));
-      expect([untagged(w, EVERY_TYPE.slice(step)), cutShort.error.pending.instanceIds]).toEqual([[], ['i-forgotten']]);
+      expect(untagged(w, EVERY_TYPE.slice(step))).toEqual([]);
+      expect(cutShort.error.pending.instanceIds).toEqual(['i-forgotten']);
 
       const { error, ms } = await failure(resumeTagging(w.ec2, pending));
-      expect([error.message.includes('no longer knows i-forgotten'), error.pending.instanceIds, ms < 20_000]).toEqual([
-        true,
-        [],
-        true,
-      ]);
+      expect(error.message).toContain('no longer knows i-forgotten');
+      expect(error.pending.instanceIds).toEqual([]);
+      expect(ms).toBeLessThan(20_000);
     },
   );
 
   test('ids that are all unknown, as in another account, stay in pending', async () => {
     const pending = { ...storedPending, instanceIds: ['i-1', 'i-2'] };
     const { error, ms } = await failure(resumeTagging(world({ region: 'cn-north-1' }).ec2, pending as never));
-    expect([error.pending, ms > 180_000]).toEqual([pending, true]);
+    expect(error.pending).toEqual(pending);
+    expect(ms).toBeGreaterThan(180_000);
   });
 
   test('resuming with no ids describes and tags nothing', async () => {

@@ -217,7 +217,8 @@ test("a template's token may have the 128 characters that AWS allows it", async 
         ClientToken: 'x'.repeat(length),
       }),
     );
-  expect([(await create(128)).ok, (await create(129)).error.name]).toEqual([true, 'InvalidInputError']);
+  expect((await create(128)).ok).toBe(true);
+  expect((await create(129)).error.name).toBe('InvalidInputError');
 });
 
 test('thousands of problems give a short message, and more values than the limit give one problem', async () => {
@@ -227,11 +228,9 @@ test('thousands of problems give a short message, and more values than the limit
     ],
   });
   const { issues, message } = await refused('launch', { ['x'.repeat(100_000)]: 1, ...miscased(20_000) });
-  expect([issues.length > 40_000, message.length < 5000, message.endsWith('more are in error.issues.')]).toEqual([
-    true,
-    true,
-    true,
-  ]);
+  expect(issues.length).toBeGreaterThan(40_000);
+  expect(message.length).toBeLessThan(5000);
+  expect(message.endsWith('more are in error.issues.')).toBe(true);
   for (const input of [miscased(40_000), { SecurityGroupIds: Array(2 ** 31) }])
     expect((await refused('launch', input)).issues).toMatchObject([{ problem: 'This has more than 100,000 values.' }]);
 });

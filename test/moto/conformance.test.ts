@@ -67,7 +67,8 @@ test.each(['no\n', '\n', ''])(
     moto.proxy.interfere = (parameters) => void actions.push(parameters.get('Action'));
     const { code, output } = await start(answer).ended;
     expect(output).toMatch(/account 123456789012[^]*will create[^]*Type yes[^]*Nothing was created/);
-    expect([code, actions]).toEqual([2, ['GetCallerIdentity']]);
+    expect(code).toBe(2);
+    expect(actions).toEqual(['GetCallerIdentity']);
   },
 );
 
@@ -86,10 +87,8 @@ test('it cleans up after a denial, and keeps the account out of the report', asy
   const denial = ec2Refusal('UnauthorizedOperation', 'User: arn:aws:iam::123456789012:user/me is not authorized');
   moto.proxy.interfere = (parameters) => (parameters.get('Action') === 'RunInstances' ? denial : undefined);
   const { code, report } = await start('yes\n').ended;
-  expect([code, report.includes('Stopped by UnauthorizedOperation'), report.includes('123456789012')]).toEqual([
-    1,
-    true,
-    false,
-  ]);
+  expect(code).toBe(1);
+  expect(report).toContain('Stopped by UnauthorizedOperation');
+  expect(report).not.toContain('123456789012');
   expect(await leftOver()).toEqual([]);
 });

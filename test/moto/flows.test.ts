@@ -81,7 +81,8 @@ test('a launch gets through a new profile and refused tags, and tags only its ow
       ])
       .sort(),
   );
-  expect([Tags.length, (await allInstances()).length]).toEqual([8, 3]);
+  expect(Tags).toHaveLength(8);
+  expect(await allInstances()).toHaveLength(3);
 });
 
 test('tags that an endpoint drops are repaired', async () => {

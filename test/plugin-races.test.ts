@@ -78,10 +78,8 @@ const notFound = (code: string, message: string): Refusal => ({
 test('the default times are three minutes, and a minute unless propagationTimeoutMs is given', async () => {
   const seconds = async (id: string, options = {}) =>
     (await services(options).call('Lambda.CreateFunction', NAMES, () => row(id))).ms / 1000;
-  expect([
-    await seconds('lambda-config-in-progress'),
-    await seconds('lambda-create-role', { propagationTimeoutMs: 100_000 }),
-  ]).toEqual([expect.closeTo(182, -0.8), expect.closeTo(101, -0.8)]);
+  expect(await seconds('lambda-config-in-progress')).toBeCloseTo(182, -0.8);
+  expect(await seconds('lambda-create-role', { propagationTimeoutMs: 100_000 })).toBeCloseTo(101, -0.8);
 });
 
 describe('read your own writes', () => {
@@ -232,11 +230,9 @@ describe('read your own writes', () => {
       const before = await retries(remove, names, refused);
       await write(create, input, output);
       // The repeat that passes is the delete.
-      expect([before, await retries(remove, names, refused), await retries(remove, names, refused)]).toEqual([
-        false,
-        true,
-        false,
-      ]);
+      expect(before).toBe(false);
+      expect(await retries(remove, names, refused)).toBe(true);
+      expect(await retries(remove, names, refused)).toBe(false);
     },
   );
 
@@ -334,12 +330,10 @@ describe('read your own writes', () => {
     await createEverything(aws);
     await aws.write('EC2.TerminateInstances', { InstanceIds: ['i-other'] });
     const elsewhere = (name: string, refused: Refusal) => aws.retries(name, NAMES, refused, { region: 'eu-west-1' });
-    expect([
-      await elsewhere('EC2.AuthorizeSecurityGroupIngress', row('ingress-new-group')),
-      await elsewhere('EC2.DeleteSecurityGroup', row('delete-group-after-terminate')),
-      await elsewhere('STS.AssumeRole', row('sts-assume-user')),
-      await elsewhere('S3.HeadBucket', notFound('NotFound', '')),
-    ]).toEqual([false, false, true, true]);
+    expect(await elsewhere('EC2.AuthorizeSecurityGroupIngress', row('ingress-new-group'))).toBe(false);
+    expect(await elsewhere('EC2.DeleteSecurityGroup', row('delete-group-after-terminate'))).toBe(false);
+    expect(await elsewhere('STS.AssumeRole', row('sts-assume-user'))).toBe(true);
+    expect(await elsewhere('S3.HeadBucket', notFound('NotFound', ''))).toBe(true);
   });
 
   test('a function is new again with a new role, and stays new when only a version is deleted', async () => {
@@ -440,7 +434,8 @@ describe('never worse than the bare SDK', () => {
     ['KMS.GetKeyPolicy', 'lost', true],
   ] as const)('%s, refused after %j, is repeated: %s', async (name, first, repeated) => {
     const { ok, requests } = await services().call(name, {}, (count) => [first, principal][count - 1]);
-    expect([ok, requests]).toEqual([repeated, repeated ? 3 : 2]);
+    expect(ok).toEqual(repeated);
+    expect(requests).toEqual(repeated ? 3 : 2);
   });
 
   test('throttles in mid-wait do not end it', async () => {
@@ -460,11 +455,9 @@ describe('never worse than the bare SDK', () => {
     const { retries } = services();
     const put = (Body: unknown) =>
       retries('S3.PutObject', { ...NAMES, Body, ContentLength: 1 }, row('s3-policy-aborted'));
-    expect([await put(Readable.from([Buffer.from('x')])), await put('x'), await put(Buffer.from('x'))]).toEqual([
-      false,
-      true,
-      true,
-    ]);
+    expect(await put(Readable.from([Buffer.from('x')]))).toBe(false);
+    expect(await put('x')).toBe(true);
+    expect(await put(Buffer.from('x'))).toBe(true);
   });
 
   test("a deadline ends a wait with AWS's error, and never cuts off a first request", async () => {
@@ -488,7 +481,9 @@ describe('never worse than the bare SDK', () => {
         plugged(ec2, { rules: [{ code: 'Wait' }], timeoutMs: 3500 }).send(command as never),
       );
       await vi.advanceTimersByTimeAsync(60_000);
-      expect([error.name, ms, aws.requests.length]).toEqual([name, 3500, 2]);
+      expect(error.name).toEqual(name);
+      expect(ms).toBe(3500);
+      expect(aws.requests).toHaveLength(2);
     },
   );
 
@@ -501,7 +496,8 @@ describe('never worse than the bare SDK', () => {
     const { error, ms } = await failure(
       client.send(new EC2.CreateVolumeCommand({}), { abortSignal: controller.signal }),
     );
-    expect([error.name, ms]).toEqual(['AbortError', 3500]);
+    expect(error.name).toBe('AbortError');
+    expect(ms).toBe(3500);
   });
 });
 
@@ -516,16 +512,15 @@ describe("users' rules", () => {
     [{ code: 'AccessDenied', message: 'explicit deny' }, false],
   ])('%o holds: %s', async (rule, expected) => {
     const { retries } = services({ rules: [rule] });
-    expect([await retries('S3.GetObject', NAMES, denied), await retries('S3.GetObject', NAMES, denied)]).toEqual([
-      expected,
-      expected,
-    ]);
+    expect(await retries('S3.GetObject', NAMES, denied)).toEqual(expected);
+    expect(await retries('S3.GetObject', NAMES, denied)).toEqual(expected);
   });
 
   test.each(['S3.GetObject', 'EC2.RunInstances'])('last a minute, or retryForMs, on %s', async (name) => {
     const seconds = async (retryForMs?: number) =>
       (await services({ rules: [{ code: 'AccessDenied', retryForMs }] }).call(name, NAMES, () => denied)).ms / 1000;
-    expect([await seconds(), await seconds(5000)]).toEqual([expect.closeTo(61, -0.6), expect.closeTo(5.5, -0.3)]);
+    expect(await seconds()).toBeCloseTo(61, -0.6);
+    expect(await seconds(5000)).toBeCloseTo(5.5, -0.3);
   });
 
   test('do not repeat a server error', async () => {

@@ -91,7 +91,8 @@ describe('waitForInstances', () => {
       instanceIds: ids,
       message: expect.stringContaining(message),
     });
-    expect([error.instances.map(({ State }) => State.Name), ms < 4000]).toEqual([['pending', 'terminated'], true]);
+    expect(error.instances.map(({ State }) => State.Name)).toEqual(['pending', 'terminated']);
+    expect(ms).toBeLessThan(4000);
   });
 
   test('notices the death of one that was already running', async () => {
@@ -120,7 +121,9 @@ describe('waitForInstances', () => {
     await change(EC2.StopInstancesCommand);
     await success(wait('stopped'));
     const { error, ms } = await failure(wait('running'));
-    expect([error.reason, error.message.includes('is stopped'), Math.floor(ms / 5000)]).toEqual(['died', true, 3]);
+    expect(error.reason).toBe('died');
+    expect(error.message).toContain('is stopped');
+    expect(Math.floor(ms / 5000)).toBe(3);
   });
 
   test('names an id that never shows, and only that one', async () => {
@@ -142,7 +145,9 @@ describe('waitForInstances', () => {
   test('gives up after 10 minutes, or a longer timeoutMs', async () => {
     const { ids, wait } = await launched();
     const { error, ms } = await failure(wait('stopped'));
-    expect([error.reason, ms, error.message.includes(`${ids[0]} is running`)]).toEqual(['timeout', 600_000, true]);
+    expect(error.reason).toBe('timeout');
+    expect(ms).toBe(600_000);
+    expect(error.message).toContain(`${ids[0]} is running`);
     expect((await failure(wait('stopped', { timeoutMs: 610_000 }))).ms).toBe(610_000);
   });
 
@@ -224,10 +229,8 @@ describe("until: 'running'", () => {
       });
     const startedAt = Date.now();
     await success(runInstances(behind(w, hide).ec2, withProfile(), { ...until, onEvent: w.onEvent }));
-    expect([w.sent('AssociateIamInstanceProfile').length, w.events.map(({ type }) => type)]).toEqual([
-      tries,
-      ['launched'],
-    ]);
+    expect(w.sent('AssociateIamInstanceProfile')).toHaveLength(tries);
+    expect(w.events.map(({ type }) => type)).toEqual(['launched']);
   });
 
   test.each(['denied', 'no effect'])("is 'no-profile' when the association is %s", async (how) => {
@@ -254,10 +257,8 @@ describe("until: 'running'", () => {
       await success(runInstances(w.ec2, withProfile(), { idempotencyKey: 'k' }));
       await vi.advanceTimersByTimeAsync(ageMs);
       const { error } = await outcome(runInstances(w.ec2, withProfile(), { ...until, idempotencyKey: 'k' }));
-      expect([w.sent('AssociateIamInstanceProfile').length, error?.reason]).toEqual([
-        associations,
-        associations ? undefined : 'no-profile',
-      ]);
+      expect(w.sent('AssociateIamInstanceProfile')).toHaveLength(associations);
+      expect(error?.reason).toEqual(associations ? undefined : 'no-profile');
     },
   );
 });

@@ -139,7 +139,8 @@ test.each(['arn:aws:iam::444455556666:instance-profile/web', 'arn:aws:iam::11112
       () => runInstances(ec2, { ...withProfile(), IamInstanceProfile: { Arn } }, { iam }),
     ]) {
       const { error, ms } = await failure(call());
-      expect([error.reason, ms < 20_000]).toEqual(['not-found', true]);
+      expect(error.reason).toBe('not-found');
+      expect(ms).toBeLessThan(20_000);
       expect(error.message).toContain('"arn:aws:iam::111122223333:instance-profile/web"');
     }
   },

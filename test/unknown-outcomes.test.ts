@@ -116,7 +116,8 @@ describe.each(Object.entries(creations))('%s', (_, create) => {
     await success(create(passing));
     lasting.aws.inject({ effect, times: Infinity });
     const { error, ms } = await failure(create(lasting));
-    expect([error.name.startsWith(effect.code), Math.floor(ms / 20_000)]).toEqual([true, 9]);
+    expect(error.name.startsWith(effect.code)).toBe(true);
+    expect(Math.floor(ms / 20_000)).toBe(9);
   });
 });
 
@@ -177,10 +178,8 @@ test('a signature that the SDK has mended is sent again, and one that stays wron
     (await success(settle.runInstances(behind(world(), expired, CORRECTS_SKEW).ec2, plain))).Instances,
   ).toHaveLength(1);
   const w = behind(world(), () => ec2Error(401, 'AuthFailure'));
-  expect([(await failure(settle.runInstances(w.ec2, plain))).error.name, w.counts.RunInstances]).toEqual([
-    'AuthFailure',
-    1,
-  ]);
+  expect((await failure(settle.runInstances(w.ec2, plain))).error.name).toBe('AuthFailure');
+  expect(w.counts.RunInstances).toBe(1);
 });
 
 test('well-formed XML that is no reservation, or no fleet, is no answer', async () => {
@@ -259,7 +258,9 @@ describe('a lost reply, and then a replica that refuses tags', () => {
     const w = lostThenRefused({ idDelayMs: 12_000 });
     const output = await success(settle.runInstances(w.ec2, { ...tagged, MaxCount: 2 }));
     expect(w.aws.instances()).toMatchObject(output.Instances!.map(({ InstanceId }) => ({ InstanceId })));
-    expect([output.ReservationId?.slice(0, 2), output.Instances?.length, untagged(w)]).toEqual(['r-', 2, []]);
+    expect(output.ReservationId?.slice(0, 2)).toBe('r-');
+    expect(output.Instances?.length).toBe(2);
+    expect(untagged(w)).toEqual([]);
   });
 
   test('waits for the rest of a launch that shows in part', async () => {
@@ -291,7 +292,9 @@ describe('a lost reply, and then a replica that refuses tags', () => {
     const w = world({ tagsAtLaunch: 'refused' });
     w.aws.inject({ effect: 'lost-reply' });
     const { ms } = await outcome(settle.runInstances(w.ec2, tagged));
-    expect([w.aws.instances().length, untagged(w), ms > 15_000]).toEqual([1, [], true]);
+    expect(w.aws.instances()).toHaveLength(1);
+    expect(untagged(w)).toEqual([]);
+    expect(ms).toBeGreaterThan(15_000);
   });
 });
 
@@ -333,7 +336,8 @@ describe('a client that remembers a refusal of tags', () => {
     await success(
       settle.runInstances(new EC2Client(w.aws.clientConfig), { ...tagged, ClientToken: error.clientToken }),
     );
-    expect([w.aws.instances().length, untagged(w)]).toEqual([2, []]);
+    expect(w.aws.instances()).toHaveLength(2);
+    expect(untagged(w)).toEqual([]);
   });
 
   test('does not change the token of a launch whose reply was lost before it learnt that', async () => {
@@ -371,7 +375,9 @@ describe('the plugin', () => {
     const w = behind(world(), () => undefined, { credentials });
     const { error, ms } = await failure(plugged(w.ec2, { timeoutMs: 500 }).send(new RunInstancesCommand(plain)));
     await vi.advanceTimersByTimeAsync(10_000);
-    expect([error.name, ms, w.counts]).toEqual(['DeadlineError', 500, {}]);
+    expect(error.name).toBe('DeadlineError');
+    expect(ms).toBe(500);
+    expect(w.counts).toEqual({});
     expect(error.message).toContain('Nothing was created');
   });
 
@@ -403,7 +409,8 @@ describe('the plugin', () => {
     const { error } = await failure(
       plugged(w.autoScaling).send(new StartInstanceRefreshCommand({ AutoScalingGroupName: 'web' })),
     );
-    expect([error.name, w.counts.StartInstanceRefresh]).toEqual(['OutcomeUnknownError', maxAttempts]);
+    expect(error.name).toBe('OutcomeUnknownError');
+    expect(w.counts.StartInstanceRefresh).toEqual(maxAttempts);
   });
 
   test('passes on AlreadyExists after a lost reply, as the bare SDK does, and no other refusal', async () => {
@@ -428,7 +435,8 @@ describe('the plugin', () => {
     const w = world();
     w.aws.inject({ effect: 'hung-reply' });
     await success(plugged(w.ec2).send(new RunInstancesCommand(plain)));
-    expect([w.aws.requests.length, w.aws.instances().length]).toEqual([2, 1]);
+    expect(w.aws.requests).toHaveLength(2);
+    expect(w.aws.instances()).toHaveLength(1);
   });
 
   test("works on a command's own stack, and behind middleware that rebuilds the arguments", async () => {
@@ -441,7 +449,8 @@ describe('the plugin', () => {
     );
     w.aws.inject({ effect: 'lost-reply', times: Infinity });
     const { error } = await failure(w.ec2.send(plugged(new RunInstancesCommand(plain))));
-    expect([error.clientToken, w.aws.requests.length]).toEqual([w.aws.instances()[0].ClientToken, 8]);
+    expect(error.clientToken).toEqual(w.aws.instances()[0].ClientToken);
+    expect(w.aws.requests).toHaveLength(8);
   });
 });
 

@@ -76,14 +76,16 @@ describe.each(Object.entries(ways))('%s', (way, call) => {
     const w = await groupWorld();
     if (effect) w.aws.inject({ effect: effect as never, times });
     const { error } = await outcome(call(w, options));
-    expect([error?.name ?? 'ok', w.aws.requests.length]).toEqual([ends, requests]);
+    expect(error?.name ?? 'ok').toEqual(ends);
+    expect(w.aws.requests).toHaveLength(requests);
     expect(new Set(w.aws.requests.map(({ input }) => input.ClientToken)).size).toBe(1);
   });
 
   test('a missing profile is diagnosed through IAM', async () => {
     const w = await groupWorld({ profiles: [] });
     const { error, ms } = await failure(call(w, { iam: w.iam }));
-    expect([error.reason, ms < 20_000]).toEqual(['not-found', true]);
+    expect(error.reason).toBe('not-found');
+    expect(ms).toBeLessThan(20_000);
   });
 });
 
@@ -152,7 +154,8 @@ test('one command sent twice is two launches, and its input is left alone', asyn
   const command = new EC2.RunInstancesCommand({ ...plain });
   plugged(ec2);
   for (let i = 0; i < 2; i++) await success(ec2.send(command));
-  expect([aws.instances().length, command.input]).toEqual([2, plain]);
+  expect(aws.instances()).toHaveLength(2);
+  expect(command.input).toEqual(plain);
 });
 
 test("the plugin honours a call's abortSignal", async () => {
@@ -162,7 +165,9 @@ test("the plugin honours a call's abortSignal", async () => {
   const { error, ms } = await failure(
     plugged(ec2).send(new EC2.RunInstancesCommand(withProfile()), { abortSignal: controller.signal }),
   );
-  expect([error.name, aws.requests.length, ms < 1100]).toEqual(['AbortError', 1, true]);
+  expect(error.name).toBe('AbortError');
+  expect(aws.requests).toHaveLength(1);
+  expect(ms).toBeLessThan(1100);
 });
 
 test('a plugin added twice is one loop', async () => {

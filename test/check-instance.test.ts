@@ -36,7 +36,8 @@ test('straight after a launch it waits for the instance and its volumes, and onl
   const { aws, ec2 } = world({ idDelayMs: 4000, volumeDelayMs: 12_000 });
   const { Instances } = await success(runInstances(ec2, tagged));
   const { value, ms } = await outcome(checkInstance(ec2, Instances![0].InstanceId!, tagged));
-  expect([value, ms > 24_000]).toEqual([MATCH, true]);
+  expect(value).toEqual(MATCH);
+  expect(ms).toBeGreaterThan(24_000);
   expect(aws.requests.slice(1).filter(({ action }) => !action.startsWith('Describe'))).toEqual([]);
 });
 
@@ -223,7 +224,8 @@ test('for any AMI and request, a launch matches, and any one change is reported 
       const [command, difference] = changes[pick % changes.length];
       await success(ec2.send(command));
       const { matches, differences } = await success(checkInstance(ec2, id, input));
-      expect([matches, differences]).toEqual([false, [difference]]);
+      expect(matches).toBe(false);
+      expect(differences).toEqual([difference]);
       kinds.add(difference.path.replace(/\[.*?\]/, ''));
     },
   );
@@ -248,7 +250,8 @@ test("lists every field that it did not compare, the template's too, and never U
     UserData: 'c2VjcmV0',
     ClientToken: 't',
   });
-  expect([result.matches, JSON.stringify(result).includes('c2VjcmV0')]).toEqual([true, false]);
+  expect(result.matches).toBe(true);
+  expect(JSON.stringify(result)).not.toContain('c2VjcmV0');
   expect(result.unverified.map(({ path }) => path).sort()).toEqual([
     'BlockDeviceMappings[/dev/xvdcz].Ebs.Iops',
     'BlockDeviceMappings[/dev/xvdcz].Ebs.OutpostArn',

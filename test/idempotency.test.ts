@@ -106,7 +106,8 @@ describe('idempotencyKey', () => {
         const w = world({ region: 'cn-north-1', tagsAtLaunch: tagsAtLaunch as never });
         await outcome(runInstances(w.ec2, tagged, { idempotencyKey: 'k', timeoutMs }));
         await success(runInstances(new EC2Client(w.aws.clientConfig), tagged, { idempotencyKey: 'k' }));
-        expect([w.aws.instances().length, untagged(w)], `stopped at ${timeoutMs} ms`).toEqual([1, []]);
+        expect(w.aws.instances(), `stopped at ${timeoutMs} ms`).toHaveLength(1);
+        expect(untagged(w), `stopped at ${timeoutMs} ms`).toEqual([]);
       }
     },
   );
@@ -126,10 +127,8 @@ describe('idempotencyKey', () => {
     const changed = await failure(runInstances(ec2, { ...plain, InstanceType: 't3.large' }, options));
     await success(ec2.send(new TerminateInstancesCommand({ InstanceIds: [aws.instances()[0].InstanceId!] })));
     const repeated = await failure(runInstances(ec2, plain, options));
-    expect([changed.error.name, repeated.error.name]).toEqual([
-      'IdempotentParameterMismatch',
-      'IdempotentInstanceTerminated',
-    ]);
+    expect(changed.error.name).toBe('IdempotentParameterMismatch');
+    expect(repeated.error.name).toBe('IdempotentInstanceTerminated');
     expect(aws.instances()).toHaveLength(1);
   });
 });

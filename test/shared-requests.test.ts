@@ -65,7 +65,8 @@ test('an unknown id, a malformed one and a call that leaves harm no other call',
     endOf(checkInstance(ec2, 'i-other', plain)),
   ]);
   const { value, ms } = await outcome(good);
-  expect([value, ms < 13_500]).toEqual([['ok', 'ok'], true]);
+  expect(value).toEqual(['ok', 'ok']);
+  expect(ms).toBeLessThan(13_500);
   expect(await success(bad)).toEqual([
     'InvalidInputError',
     'InvalidInstanceID.Malformed',
@@ -126,11 +127,9 @@ test('launches with the fallback read the AMI and the template once, and waste f
   const LaunchTemplate = { LaunchTemplateName: 'base' };
   await success(createLaunchTemplate(w.ec2, { ...LaunchTemplate, LaunchTemplateData: {} }));
   await success(many(40, () => runInstances(w.ec2, { ...tagged, LaunchTemplate })));
-  expect([untagged(w), w.sent('DescribeImages').length, w.sent('DescribeLaunchTemplateVersions').length]).toEqual([
-    [],
-    1,
-    1,
-  ]);
+  expect(untagged(w)).toEqual([]);
+  expect(w.sent('DescribeImages')).toHaveLength(1);
+  expect(w.sent('DescribeLaunchTemplateVersions')).toHaveLength(1);
   expect(w.sent('CreateTags').length).toBeLessThan(40 * 3 * 1.4);
 });
 
@@ -150,10 +149,8 @@ test("in a crowd, a launch's volumes go in one request; alone, each goes as it s
 test('tagging only instances sends no Describe call, and keeps to the limit on CreateTags', async () => {
   const w = world({ tagsAtLaunch: 'refused', idDelayMs: 0, rateLimits: { CreateTags: { burst: 100, perSecond: 10 } } });
   await success(many(250, () => runInstances(w.ec2, { ...plain, TagSpecifications: specifications('instance') })));
-  expect([untagged(w, ['instance']), w.aws.requests.filter(({ action }) => action.startsWith('Describe'))]).toEqual([
-    [],
-    [],
-  ]);
+  expect(untagged(w, ['instance'])).toEqual([]);
+  expect(w.aws.requests.filter(({ action }) => action.startsWith('Describe'))).toEqual([]);
   expect(w.sent('CreateTags').length).toBeLessThan(380);
 });
 
@@ -161,7 +158,8 @@ test('waits for groups share their looks, 50 names to a request, and take turns 
   const w = await groupWorld({ idDelayMs: 0, pageSize: 30 });
   await success(many(60, (i) => createAutoScalingGroup(w.autoScaling, { ...group, AutoScalingGroupName: `web-${i}` })));
   const { ok, ms } = await outcome(many(60, (i) => waitForGroupCapacity(w.autoScaling, `web-${i}`)));
-  expect([ok, ms < 19_000]).toEqual([true, true]);
+  expect(ok).toBe(true);
+  expect(ms).toBeLessThan(19_000);
   expect(w.sent('DescribeAutoScalingGroups').length).toBeLessThan(30);
   expect(w.sent('DescribeScalingActivities').length).toBeLessThan(150);
 });
@@ -215,7 +213,8 @@ test("a denial of one of a call's requests is not hidden by another's unknown id
   const w = await launched(200, { idDelayMs: 0 });
   const { ec2 } = behind(w, ({ count }) => (count === 2 ? ec2Error(403, 'UnauthorizedOperation') : undefined));
   const { error, ms } = await outcome(waitForInstances(ec2, ['i-unknown', ...w.ids], 'running'));
-  expect([error.name, ms]).toEqual(['UnauthorizedOperation', 200]);
+  expect(error.name).toBe('UnauthorizedOperation');
+  expect(ms).toBe(200);
 });
 
 test('a throttle of the second look, by filter, does not make a good id look unknown', async () => {

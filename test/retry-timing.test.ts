@@ -31,7 +31,8 @@ test.each([
 ])('300 launches with %s fail in seconds', async (_, proxy, settings) => {
   const { ec2 } = behind(world(), proxy, settings);
   const { value, ms } = await outcome(many(300, () => runInstances(ec2, plain).catch(({ message }) => message)));
-  expect([new Set(value).size, ms < 3000]).toEqual([1, true]);
+  expect(new Set(value).size).toBe(1);
+  expect(ms).toBeLessThan(3000);
 });
 
 describe('a system clock that is set', () => {
@@ -78,7 +79,8 @@ test('the pause has a cap, and keeps its jitter there', async () => {
   await success(runInstances(w.ec2, withProfile(), { propagationTimeoutMs: Infinity }));
   const times = w.aws.requests.map(({ atMs }) => atMs);
   const lastGaps = times.slice(-20).map((at, i) => at - times.at(i - 21)!);
-  expect([Math.max(...lastGaps) <= 4100, new Set(lastGaps).size > 10]).toEqual([true, true]);
+  expect(Math.max(...lastGaps)).toBeLessThanOrEqual(4100);
+  expect(new Set(lastGaps).size).toBeGreaterThan(10);
 });
 
 test('a lone call backs off while it is throttled, and that time is not charged to its profile', async () => {
@@ -87,7 +89,8 @@ test('a lone call backs off while it is throttled, and that time is not charged 
   w.aws.inject({ effect: 'throttled', times: 40 });
   w.aws.inject({ effect: PROFILE_REFUSAL });
   const { ok, ms } = await outcome(runInstances(w.ec2, withProfile(), { propagationTimeoutMs: 5000 }));
-  expect([ok, ms > 100_000]).toEqual([true, true]);
+  expect(ok).toBe(true);
+  expect(ms).toBeGreaterThan(100_000);
 });
 
 test.each([
@@ -135,7 +138,8 @@ describe('a DeadlineError', () => {
         () => checkInstance(ec2, 'i-1', plain, options),
       ]) {
         const { error } = await failure(call());
-        expect([error.created, /created/.test(error.message)]).toEqual(['no', false]);
+        expect(error.created).toBe('no');
+        expect(error.message).not.toContain('created');
       }
     }
   });

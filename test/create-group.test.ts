@@ -27,7 +27,8 @@ test('AlreadyExists after our own lost reply is success, once a lagging describe
   const { aws, autoScaling, story, events, onEvent } = await groupWorld({ idDelayMs: 20_000 });
   aws.inject({ effect: 'lost-reply' });
   const { ok, ms } = await outcome(createAutoScalingGroup(autoScaling, group, { onEvent }));
-  expect([ok, ms > 20_000]).toEqual([true, true]);
+  expect(ok).toBe(true);
+  expect(ms).toBeGreaterThan(20_000);
   expect(story().slice(0, 3)).toEqual([`${CREATE}: lost-reply`, `${CREATE}: AlreadyExists`, DESCRIBE]);
   expect(events.at(-1)?.type).toBe('group-created');
 });

@@ -38,7 +38,8 @@ test('counts by weight', async () => {
 test('takes a capacity of zero as reached, once the group shows', async () => {
   const { autoScaling } = await created({ ...group, MinSize: 0 });
   const { value, ms } = await outcome(waitForGroupCapacity(autoScaling, 'web'));
-  expect([value?.DesiredCapacity, ms < 5000]).toEqual([0, true]);
+  expect(value?.DesiredCapacity).toBe(0);
+  expect(ms).toBeLessThan(5000);
 });
 
 test.each([
@@ -50,7 +51,8 @@ test.each([
 ])('waits out a failure that heals: %s', async (message) => {
   const { autoScaling } = await created(group, { message, times: 4 });
   const { ok, ms } = await outcome(waitForGroupCapacity(autoScaling, 'web'));
-  expect([ok, ms > 120_000]).toEqual([true, true]);
+  expect(ok).toBe(true);
+  expect(ms).toBeGreaterThan(120_000);
 });
 
 test("reports any other failure within 30 s, in AWS's words", async () => {
@@ -78,7 +80,8 @@ test('ignores a failure that a later activity has superseded, and an unhealthy i
          </member></Instances></member></AutoScalingGroups>`,
   );
   const { value, ms } = await outcome(waitForGroupCapacity(new AutoScalingClient(config), 'web'));
-  expect([value?.Instances?.[0].HealthStatus, ms > 50_000]).toEqual(['Healthy', true]);
+  expect(value?.Instances?.[0].HealthStatus).toBe('Healthy');
+  expect(ms).toBeGreaterThan(50_000);
 });
 
 test('gives up after 10 minutes, with the failure that it was waiting out', async () => {
@@ -123,8 +126,13 @@ test.each(outcomes.filter(({ where }) => where === 'Activity StatusMessage'))(
     const { error } = await outcome(waitForGroupCapacity(autoScaling, 'web', { onEvent }));
     const told = events.filter(({ type }) => type === 'scaling-delayed');
     const saying = { message: expect.stringContaining(words) };
-    if (treatment === 'fail') expect([error, told]).toMatchObject([{ reason: 'cannot-launch', ...saying }, []]);
-    else expect([error, told]).toMatchObject([undefined, [saying]]);
+    if (treatment === 'fail') {
+      expect(error).toMatchObject({ reason: 'cannot-launch', ...saying });
+      expect(told).toEqual([]);
+    } else {
+      expect(error).toBeUndefined();
+      expect(told).toMatchObject([saying]);
+    }
   },
 );
 
@@ -225,7 +233,9 @@ describe('a group whose capacity comes after 200 s', () => {
     ],
   ])('is reported sooner for %s', async (_, activities, settings, words) => {
     const { reason, message, ms } = await wait(activities as never, settings, 1);
-    expect([reason, message.includes(words), ms < 70_000]).toEqual(['cannot-launch', true, true]);
+    expect(reason).toBe('cannot-launch');
+    expect(message).toContain(words);
+    expect(ms).toBeLessThan(70_000);
   });
 
   test('is not read back through weeks of activities', async () => {

@@ -288,7 +288,10 @@ const property = fc.asyncProperty(scenario, async (given) => {
     // An instance that has run for minutes with no profile is reported, and left alone.
     if (repeat.status === 'rejected')
       expect(repeat.reason).toMatchObject({ reason: 'no-profile', instanceIds: existing });
-    else expect([repeat.value, expectDone(name)]).toEqual([existing, undefined]);
+    else {
+      expect(repeat.value).toEqual(existing);
+      expectDone(name);
+    }
   }
 });
 
