@@ -12,7 +12,7 @@ permissions:
 jobs:
   tests:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     env:
       AWS_EC2_METADATA_DISABLED: 'true'
     steps:
@@ -27,3 +27,4 @@ jobs:
             xargs npm install --save-dev
       - run: npm run typecheck
       - run: npm test
+      - run: npm run bench -- --full

@@ -10,7 +10,7 @@ const results = [];
 if (label === 'crowds') {
   for (const { run, peers = {}, seeds = 1 } of crowds) {
     const row = [];
-    for (const one of [run, ...Object.values(peers)]) {
+    for (const one of [run, ...(process.argv.includes('--peers') ? Object.values(peers) : [])]) {
       const runs = [];
       for (let seed = 1; seed <= seeds; seed++) runs.push((await one(seed))!);
       row.push(Object.fromEntries(Object.keys(runs[0]).map((key) => [key, mean(runs.map((figures) => figures[key]))])));

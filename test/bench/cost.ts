@@ -4,8 +4,8 @@ import { contenders } from './contenders.js';
 import { waits } from './crowds.js';
 import { runOnce } from './measure.js';
 
-export const cpuPerCall = (): Record<string, { bare: number; ours: number }> =>
-  JSON.parse(String(execFileSync(process.execPath, ['--no-warnings', 'test/bench/cpu.js'])));
+export const cpuPerCall = (rounds: number): Record<string, { bare: number; ours: number }> =>
+  JSON.parse(String(execFileSync(process.execPath, ['--no-warnings', 'test/bench/cpu.js', String(rounds)])));
 
 function cpuMs() {
   const { user, system } = process.cpuUsage();
@@ -26,11 +26,11 @@ export async function growth(kind: 'launches' | 'waits', count: number) {
 }
 
 /** In a new process, the time to import an SDK client, and then the time that an entry point of the build adds. */
-export function startUp(client: string, entry: string) {
+export function startUp(client: string, entry: string, length: number) {
   const script = `const times = [performance.now()];
     for (const name of ['@aws-sdk/client-${client}', '${entry}']) await import(name), times.push(performance.now());
     console.log(JSON.stringify([times[1] - times[0], times[2] - times[1]]));`;
-  const runs: number[][] = Array.from({ length: 7 }, () =>
+  const runs: number[][] = Array.from({ length }, () =>
     JSON.parse(String(execFileSync(process.execPath, ['--input-type=module', '-e', script]))),
   );
   return [0, 1].map((i) => median(runs.map((run) => run[i])));

@@ -1,13 +1,16 @@
 // Real CPU time for a call that is answered at once, printed as JSON. It measures the build: tsx adds work to every closure.
+import { DynamoDBClient, PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { CreateVolumeCommand, DescribeVolumesCommand, EC2Client, RunInstancesCommand } from '@aws-sdk/client-ec2';
 import { GetFunctionCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { getSettlePlugin, runInstances } from 'aws-settle';
 import { createSimulator } from 'aws-settle/testing';
 
+const ROUNDS = Number(process.argv[2]);
+
 /** In short alternating rounds, as the median round after the compiler has warmed up. */
 async function compare(...calls) {
   const rounds = [[], []];
-  for (let round = 0; round < 300; round++) {
+  for (let round = 0; round < ROUNDS; round++) {
     for (const i of round % 2 ? [0, 1] : [1, 0]) {
       const before = process.cpuUsage();
       for (let n = 0; n < 25; n++) await calls[i]();
@@ -15,7 +18,7 @@ async function compare(...calls) {
       rounds[i].push((user + system) / 25_000);
     }
   }
-  const [bare, ours] = rounds.map((times) => times.slice(100).sort((a, b) => a - b)[100]);
+  const [bare, ours] = rounds.map((times) => times.slice(ROUNDS / 3).sort((a, b) => a - b)[ROUNDS / 3]);
   return { bare, ours };
 }
 
@@ -52,6 +55,11 @@ const figures = {
     () => new DescribeVolumesCommand({ VolumeIds: ['vol-1'] }),
     () =>
       '<DescribeVolumesResponse><volumeSet><item><volumeId>vol-1</volumeId></item></volumeSet></DescribeVolumesResponse>',
+  ),
+  'the plugin on PutItem, a data call': await withAndWithoutPlugin(
+    DynamoDBClient,
+    () => new PutItemCommand({ TableName: 'jobs', Item: { id: { S: `job-${id++}` }, state: { S: 'new' } } }),
+    () => '{}',
   ),
   'the plugin on CreateVolume, which it takes note of': await withAndWithoutPlugin(
     EC2Client,

@@ -1,8 +1,8 @@
 // Parallel calls after a launch: tagging and waiting. Each run throws if any of its calls ends wrongly.
 import assert from 'node:assert';
 import { AutoScalingClient, CreateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
-import { EC2Client, RunInstancesCommand, waitUntilInstanceRunning } from '@aws-sdk/client-ec2';
-import { createLaunchTemplate, runInstances, waitForGroupCapacity, waitForInstances } from 'aws-settle';
+import { EC2Client, RunInstancesCommand, waitUntilImageAvailable, waitUntilInstanceRunning } from '@aws-sdk/client-ec2';
+import { createLaunchTemplate, runInstances, waitForGroupCapacity, waitForInstances, waitUntil } from 'aws-settle';
 import type { Simulator, SimulatorOptions } from 'aws-settle/testing';
 import { launchInput, simulate } from './measure.js';
 
@@ -16,7 +16,7 @@ export interface Crowd {
   seeds?: number;
   run(seed: number): Promise<Figures | undefined>;
   peers?: Record<string, Crowd['run']>;
-  target?: (ours: Figures, peers: Figures[]) => boolean;
+  target?: (ours: Figures) => boolean;
 }
 
 const BUCKETS = { CreateTags: { burst: 100, perSecond: 10 }, 'Describe*': { burst: 100, perSecond: 20 } };
@@ -101,6 +101,30 @@ const waitRow = (name: string, count: number, bootMs: number[], apartMs = 0): Cr
   },
 });
 
+const IMAGE = { ImageIds: ['ami-12345678'] };
+
+const image = (readyMs: number, wait: (client: EC2Client) => Promise<unknown>) => (seed: number) =>
+  simulate({ seed }, async (aws, config) => {
+    aws.stub('DescribeImages', () => ({ Images: [{ State: Date.now() >= readyMs ? 'available' : 'pending' }] }));
+    await wait(new EC2Client(config));
+    assert(Date.now() >= readyMs);
+    return { seconds: (Date.now() - readyMs) / 1000, ...counts(aws, 'Describe') };
+  });
+
+const imageRow = (readySeconds: number, mostRequests: number): Crowd => ({
+  name: `\`waitUntil\`: an image that is ready after ${readySeconds} s`,
+  late: true,
+  seeds: 10,
+  run: image(readySeconds * 1000, (ec2) => waitUntil(ec2, waitUntilImageAvailable, IMAGE, { timeoutMs: 1_200_000 })),
+  peers: {
+    "The SDK's waiter": image(readySeconds * 1000, (client) =>
+      waitUntilImageAvailable({ client, maxWaitTime: 1200 }, IMAGE),
+    ),
+  },
+  target: ({ seconds, Describe }) =>
+    seconds <= Math.min(16, Math.max(1.5, readySeconds * 0.15)) && Describe <= mostRequests,
+});
+
 const groups = (count: number, fillsMs: number) => (seed: number) => {
   const rateLimits = { 'Describe*': { burst: 40, perSecond: 20 } };
   // A simulated group launches 2 s after it is created.
@@ -153,13 +177,22 @@ export const crowds: Crowd[] = [
   },
   {
     ...waitRow('300 waits for instances that boot in 10 to 40 s', 300, [10_000, 40_000]),
-    target: ({ seconds, Describe }, [sdk]) => seconds <= 1 && Describe <= sdk.Describe / 8,
+    target: ({ seconds, Describe }) => seconds <= 1 && Describe <= 130,
   },
   {
     ...waitRow('100 waits that start 0.2 s apart, boot 30 to 90 s', 100, [30_000, 90_000], 200),
     target: ({ seconds }) => seconds <= 1,
   },
   { ...waitRow('One wait, boot 10 to 40 s', 1, [10_000, 40_000]), seeds: 20, target: ({ seconds }) => seconds <= 1 },
+  {
+    ...waitRow('One wait, boot 40 s', 1, [40_000, 40_000]),
+    seeds: 20,
+    target: ({ seconds, Describe }) => seconds <= 2 && Describe <= 32,
+  },
+  imageRow(3, 7),
+  imageRow(30, 27),
+  imageRow(120, 47),
+  imageRow(600, 90),
   {
     name: '200 waits for groups that fill at 60 s',
     run: groups(200, 60_000),

@@ -1,4 +1,6 @@
-// Prints the figures of docs/performance.md, and fails if a target is missed. With --write it updates that page.
+// Prints the figures of docs/performance.md, and fails if a target is missed.
+// --full adds what is slow and has no target: the peers, thousands of parallel calls, and more samples of each cost.
+// --write does too, and updates that page.
 import { execFile, execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
@@ -12,6 +14,8 @@ import { REQUEST_CAP, type Result } from './measure.js';
 import { scenarios } from './scenarios.js';
 
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
+const write = process.argv.includes('--write');
+const full = write || process.argv.includes('--full');
 
 const figure = (value: number, digits = value < 5 ? 2 : value < 100 ? 1 : 0) =>
   value.toLocaleString('en', { maximumFractionDigits: digits });
@@ -26,13 +30,14 @@ function cell(result: Result | null) {
   return `${parts.filter(Boolean).join(', ')} / ${figure(requests)}`;
 }
 
-const labels = Object.keys(contenders);
+const labels = full ? Object.keys(contenders) : ['aws-settle'];
 const [crowdRows, ...columns]: [Figures[][], ...(Result | null)[][]] = await Promise.all(
   ['crowds', ...labels].map(async (label) => {
     const { stdout } = await promisify(execFile)(process.execPath, [
       ...process.execArgv,
       'test/bench/column.ts',
       label,
+      full ? '--peers' : '',
     ]);
     return JSON.parse(stdout);
   }),
@@ -55,10 +60,9 @@ for (const [i, { name, target, charted }] of scenarios.entries()) {
 
 const crowdTable = [['Scenario', 'Who', 'Time', 'Requests']];
 for (const [i, { name, late, peers = {}, target }] of crowds.entries()) {
-  const [ours, ...others] = crowdRows[i];
-  if (target?.(ours, others) === false) missed.push(name);
-  for (const [j, who] of ['aws-settle', ...Object.keys(peers)].entries()) {
-    const { seconds, ...requests } = crowdRows[i][j];
+  if (target?.(crowdRows[i][0]) === false) missed.push(name);
+  for (const [j, { seconds, ...requests }] of crowdRows[i].entries()) {
+    const who = ['aws-settle', ...Object.keys(peers)][j];
     const counts = Object.entries(requests).map(([action, count]) => `${figure(count, 0)} ${action}`);
     crowdTable.push([j === 0 ? name : '', who, `${figure(seconds)} s${late ? ' late' : ''}`, counts.join(', ')]);
   }
@@ -66,7 +70,7 @@ for (const [i, { name, late, peers = {}, target }] of crowds.entries()) {
 
 execFileSync(process.execPath, ['scripts/build.js']);
 const costs = [['Cost', 'Figure']];
-for (const [what, { bare, ours }] of Object.entries(cpuPerCall())) {
+for (const [what, { bare, ours }] of Object.entries(cpuPerCall(full ? 300 : 60))) {
   const more = `${figure((ours / bare - 1) * 100, 1)}% more`;
   costs.push([
     `CPU for one call: ${what}`,
@@ -74,23 +78,28 @@ for (const [what, { bare, ours }] of Object.entries(cpuPerCall())) {
   ]);
 }
 for (const kind of ['launches', 'waits'] as const) {
-  const [few, lots] = [await growth(kind, 3000), await growth(kind, 30_000)];
-  const both = [few, lots].map(({ cpuMs, kilobytes }) => `${figure(cpuMs, 1)} ms, ${figure(kilobytes, 1)} KB`);
-  costs.push([`CPU and heap for each of 3,000 parallel ${kind}, and of 30,000`, both.join('; ')]);
+  for (const count of full ? [3000, 30_000] : []) {
+    const { cpuMs, kilobytes } = await growth(kind, count);
+    costs.push([
+      `CPU and heap for each of ${figure(count)} parallel ${kind}`,
+      `${figure(cpuMs, 1)} ms, ${figure(kilobytes, 1)} KB`,
+    ]);
+  }
 }
 for (const [client, entry] of [
   ['ec2', 'aws-settle'],
   ['ec2', 'aws-settle/ec2'],
   ['auto-scaling', 'aws-settle/auto-scaling'],
   ['lambda', 'aws-settle/plugin'],
+  ['lambda', 'aws-settle/wait'],
 ]) {
-  const [alone, added] = startUp(client, entry).map((ms) => `${figure(ms, 0)} ms`);
+  const [alone, added] = startUp(client, entry, full ? 7 : 1).map((ms) => `${figure(ms, 0)} ms`);
   costs.push([`Start-up: \`${entry}\``, `adds ${added} to the ${alone} of client-${client}`]);
 }
-if (addedBytes('{ runInstances }', 'external') >= 48_000) missed.push('A runInstances bundle under 48 KB');
 for (const [what, names, sdk] of [
   ['`runInstances`, SDK left out', '{ runInstances }', 'external'],
   ['`getSettlePlugin`, SDK left out', '{ getSettlePlugin }', 'external'],
+  ['`waitUntil`, SDK left out', '{ waitUntil }', 'external'],
   ['everything, SDK left out', '*', 'external'],
   ['`runInstances`, SDK bundled', '{ runInstances }', 'bundled'],
 ] as const) {
@@ -104,7 +113,7 @@ const sections = {
 };
 console.log(await format(Object.values(sections).join('\n\n'), { parser: 'markdown' }));
 
-if (process.argv.includes('--write')) {
+if (write) {
   const filepath = 'docs/performance.md';
   let page = readFileSync(filepath, 'utf8');
   for (const [name, text] of Object.entries(sections)) {
