@@ -312,7 +312,7 @@ test(
       );
     }
     expect(failed).toEqual([]);
-    if (SOAK_COUNT) return;
+    if (SOAK_FIRST) return;
     const errors = ['AbortError', 'DeadlineError', 'InstanceStateError', 'OutcomeUnknownError', 'TaggingError'];
     expect([...seen]).toEqual(
       expect.arrayContaining([...errors, ...Object.keys(SUBJECTS).map((name) => `${name} resolved`)]),

@@ -15,9 +15,19 @@ export const describeSighting = ({ status }: Sighting, profile: string): string 
 /** IAM looks a profile up by its name alone, which ends its ARN. */
 export const nameOf = (nameOrArn: string): string => nameOrArn.slice(nameOrArn.lastIndexOf('/') + 1);
 
+/**
+ * Loaded late, to keep it out of a cold start. The caller has made an IAM client, so it is in the module cache by now.
+ * Under a loader such as tsx even that takes real time, and the timer keeps a test's fake clock from running out first.
+ */
+function loadIam(): Promise<typeof import('@aws-sdk/client-iam')> {
+  let timer: NodeJS.Timeout | undefined;
+  const renew = (): void => void (timer = setTimeout(renew, 1));
+  renew();
+  return import('@aws-sdk/client-iam').finally(() => clearTimeout(timer));
+}
+
 export async function lookUp(call: Call, iam: IAMClient, nameOrArn: string): Promise<Sighting> {
-  // Loaded late, to keep it out of a cold start. The caller has made an IAM client, so it is in the module cache by now.
-  const { GetInstanceProfileCommand: Get } = await import('@aws-sdk/client-iam');
+  const { GetInstanceProfileCommand: Get } = await loadIam();
   const input = { InstanceProfileName: nameOf(nameOrArn) };
   const outcome = await request(call, iam, 'GetInstanceProfile', () => new Get(input), notFoundUpTo(0));
   const missing = outcome.type !== 'answered' && outcome.reason === 'not-found';
@@ -32,7 +42,7 @@ export async function lookUp(call: Call, iam: IAMClient, nameOrArn: string): Pro
 export async function roleHint(signal: AbortSignal, iam: IAMClient, nameOrArn: string): Promise<string> {
   const RoleName = nameOf(nameOrArn);
   try {
-    const { ListInstanceProfilesForRoleCommand: List } = await import('@aws-sdk/client-iam');
+    const { ListInstanceProfilesForRoleCommand: List } = await loadIam();
     const outcome = await withCall('read', { signal, timeoutMs: 1500 }, (call) =>
       request(call, iam, 'ListInstanceProfilesForRole', () => new List({ RoleName }), notFoundUpTo(0)),
     );

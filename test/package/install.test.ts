@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
@@ -68,6 +68,19 @@ describe.each([
       expect(JSON.parse(await node('fake-timers.cjs', how))).toEqual({ reason: 'not-found', inTime: true });
     },
   );
+
+  test('and under a module loader, with a fake clock that runs until it has no timer', async () => {
+    const script = `import { IAMClient } from '@aws-sdk/client-iam';
+      import { waitForInstanceProfile } from 'aws-settle/ec2';
+      import { createSimulator } from 'aws-settle/testing';
+      import { install } from '${pathToFileURL(resolve('node_modules/@sinonjs/fake-timers/src/fake-timers-src.js')).href}';
+      const clock = install({ toFake: ['setTimeout', 'clearTimeout', 'Date'] });
+      const iam = new IAMClient(createSimulator({ profiles: ['web'] }).clientConfig);
+      const [profile] = await Promise.all([waitForInstanceProfile(iam, 'web'), clock.runAllAsync()]);
+      console.log(profile.InstanceProfileName);`;
+    const tsx = pathToFileURL(resolve('node_modules/tsx/dist/loader.mjs')).href;
+    expect(await node('--import', tsx, '--input-type=module', '-e', script)).toContain('web');
+  });
 
   test.each([`export * from 'aws-settle'`, `module.exports = require('aws-settle')`])(
     'keeps the simulator out of a bundle of: %s',
