@@ -165,11 +165,11 @@ test('the plugin retries over HTTP', async () => {
   expect(await allInstances()).toHaveLength(1);
 });
 
-test('the provision example runs with --aws, and cleans up after itself', async () => {
+test('the demo runs with --aws, and cleans up after itself', async () => {
   moto.proxy.interfere = newProfileAndNoTags(3);
-  const args = ['--import', 'tsx', 'examples/provision.ts', '--aws', ImageId];
+  const args = ['--import', 'tsx', 'examples/demo.ts', '--aws', ImageId];
   const { stdout } = await promisify(execFile)(process.execPath, args, { env: environmentFor(moto.url) });
-  expect(stdout).toMatch(/It will create[^]*plain SDK call fails[^]*Tagged volume[^]*group-created/);
+  expect(stdout).toMatch(/On AWS[^]*The script will create[^]*Tagged volume[^]*group-created/);
 
   expect((await allInstances()).map(({ State }) => State?.Name)).toEqual(Array(3).fill('terminated'));
   expect((await autoScaling.send(new DescribeAutoScalingGroupsCommand({}))).AutoScalingGroups).toEqual([]);
