@@ -148,10 +148,9 @@ test("the SDK's retries do not repeat a launch's final error, not even under a s
   for (const settings of [{}, { retryStrategy }]) {
     const { aws, ec2 } = behind(world(), () => undefined, settings);
     aws.inject({ effect: refusal('InsufficientInstanceCapacity', 'No room.', 500), times: Infinity });
-    expect(await failure(CALLS['a launch'](plugged(ec2)))).toMatchObject({
-      error: { name: 'InsufficientInstanceCapacity' },
-      ms: 100,
-    });
+    const { error } = await failure(CALLS['a launch'](plugged(ec2)));
+    expect(error.name).toBe('InsufficientInstanceCapacity');
+    expect(aws.requests).toHaveLength(1);
   }
 });
 
