@@ -24,9 +24,9 @@ export interface Note extends Thing {
   size?: number | undefined;
 }
 
-/** About 3 MB. An error about a name that has been forgotten comes at once. */
-const MOST_BYTES = 3_000_000;
-const bytesOf = ({ names }: Note): number => names.reduce((sum, name) => sum + 120 + 2 * name.length, 200);
+/** Some thousands of writes. An error about a name that has been forgotten comes at once. */
+const MOST_BYTES = 5_000_000;
+const bytesOf = ({ names }: Note): number => names.reduce((sum, name) => sum + 120 + 2 * name.length, 800);
 
 /** Under this name are the writes that free something, whatever they named. */
 const TEARDOWNS = '';
