@@ -12,6 +12,7 @@ import * as ssm from '@aws-sdk/client-ssm';
 import * as sts from '@aws-sdk/client-sts';
 import { getSettlePlugin, type SettleEvent, type SettlePluginOptions } from 'aws-settle/plugin';
 import { createSimulator } from 'aws-settle/testing';
+import { expect } from 'vitest';
 import { schemasOf } from '../../src/sdk/schema.js';
 import { writeError, writeOutput } from '../../src/testing/wire.js';
 import { networkError, reply } from './proxy.js';
@@ -49,6 +50,10 @@ export interface Refusal {
 }
 type Answer = Refusal | 'lost';
 
+/** A wait that was meant to last this long. Its last pause can add a few seconds. */
+export const about = (seconds: number) =>
+  expect.toSatisfy((took) => took >= seconds - 1 && took <= seconds + 7, `about ${seconds} s`);
+
 export const jsonError = (status: number, code: string, message: string, headers = {}) =>
   reply(status, JSON.stringify({ __type: code, message }), { 'x-amzn-errortype': code, ...headers });
 
@@ -73,10 +78,11 @@ function encodeOutput(service: string, operation: string, output: object) {
 
 /** For a service whose client is not installed, a JSON command goes under that service's names. */
 function commandFor(service: string, operation: string, input: object, output: object) {
-  if (service in SDKS) return new SDKS[service][`${operation}Command`](input);
-  const command = new ssm.DescribeActivationsCommand(input);
+  const command = new (SDKS[service]?.[`${operation}Command`] ?? ssm.DescribeActivationsCommand)(input);
   const giveOutput = (next) => (args) => next(args).then((result) => (Object.assign(result.output, output), result));
-  command.middlewareStack.add(giveOutput, { step: 'deserialize', priority: 'high' });
+  if (!(service in SDKS) || service === 'S3')
+    command.middlewareStack.add(giveOutput, { step: 'deserialize', priority: 'high' });
+  if (service in SDKS) return command;
   const resolve = command.resolveMiddlewareWithContext.bind(command);
   command.resolveMiddlewareWithContext = (stack, config, options, names) =>
     resolve(stack, config, options, { ...names, clientName: `${service}Client`, commandName: `${operation}Command` });
@@ -85,12 +91,22 @@ function commandFor(service: string, operation: string, input: object, output: o
 
 const CLIENTS = {
   'api-gateway': 'APIGateway',
+  apprunner: 'AppRunner',
+  appsync: 'AppSync',
   cloudformation: 'CloudFormation',
+  cloudfront: 'CloudFront',
+  cloudtrail: 'CloudTrail',
   'cloudwatch-logs': 'CloudWatchLogs',
   codebuild: 'CodeBuild',
   codedeploy: 'CodeDeploy',
+  codepipeline: 'CodePipeline',
   dynamodb: 'DynamoDB',
   eventbridge: 'EventBridge',
+  iot: 'IoT',
+  lakeformation: 'LakeFormation',
+  opensearch: 'OpenSearch',
+  sesv2: 'SESv2',
+  wafv2: 'WAFV2',
 };
 
 /** The name of a call in a data file, whose `service` is the end of its package's name. */
@@ -143,6 +159,12 @@ export function services(options: SettlePluginOptions = {}) {
     async write(name: string, input = {}, output = {}, config?: object) {
       const { ok, error } = await call(name, input, undefined, output, config);
       if (!ok) throw error;
+    },
+    /** How many whole seconds a call that is always refused takes to give AWS's error. With one request, it is 0. */
+    async waits(name: string, input: object, refusal: Refusal, config?: object) {
+      const { error, ms, requests } = await call(name, input, () => refusal, {}, config);
+      if (!error?.$metadata && !error?.cause?.$metadata) throw error;
+      return requests === 1 ? 0 : Math.round(ms / 1000);
     },
     /** Whether a call that is refused once is repeated. It throws if the call ends in any other way. */
     async retries(name: string, input: object, refusal: Refusal, config?: object) {
