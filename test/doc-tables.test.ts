@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { LAUNCH_CALLS } from '../src/plugin/launch-calls.js';
+import { AROUND_A_LAUNCH } from '../src/plugin/launch-calls.js';
 import { RULES } from '../src/rules/by-service.js';
 import type { Rule } from '../src/rules/rule.js';
 import { SERVICES } from '../src/testing/services.js';
@@ -28,16 +28,16 @@ test("the plugin's page lists each client that has a rule, under that rule's tim
     Object.keys(RULES)
       .filter((client) => RULES[client].some(holds))
       .join(', ');
-  expect(tableIn('docs/plugin.md', 'Refusal', 'Clients', 'For')?.map(([, clients]) => clients)).toEqual([
+  expect(tableIn('docs/plugin.md', 'ErrorText', 'Clients', 'For')?.map(([, clients]) => clients)).toEqual([
     clientsWith(({ reason }) => reason === 'look-alike'),
-    clientsWith(({ reason, after }) => /^(profile|propagation|busy)$/.test(reason) && !after),
+    clientsWith(({ reason, after }) => /^(profile|propagation|contention)$/.test(reason) && !after),
     clientsWith(({ after }) => after !== undefined),
   ]);
 });
 
 test("the plugin's page lists the calls around a launch", () => {
   expect(tableIn('docs/plugin.md', 'Client', 'Calls')).toEqual(
-    Object.entries(LAUNCH_CALLS).map(([service, calls]) => [service, calls.join(', ')]),
+    Object.entries(AROUND_A_LAUNCH).map(([service, calls]) => [service, calls.join(', ')]),
   );
 });
 

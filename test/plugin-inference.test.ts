@@ -6,7 +6,7 @@ import { Memory } from '../src/plugin/memory.js';
 import { effectsOf, isWrite } from '../src/plugin/writes.js';
 import scripts from './data/aws-scripts.json' with { type: 'json' };
 import { MISTAKES, NEW_ROLE, RACES, ROLE } from './support/other-services.js';
-import { callOf, type Refusal, services } from './support/services.js';
+import { callOf, type ErrorText, services } from './support/services.js';
 import { plain, plugged, refusal, success, useVirtualTime, withProfile, world } from './support/world.js';
 
 useVirtualTime();
@@ -201,7 +201,7 @@ test('a function that waits for a new instance gives it longer than the grace ti
 test("`infer: false` leaves the listed rules and the user's", async () => {
   const aws = services({ infer: false, rules: [{ code: 'Mine' }] });
   await aws.write(...NEW_WIDGET);
-  const get = (refused: Refusal) => aws.retries('Widgets.GetWidget', { name: 'w' }, refused);
+  const get = (refused: ErrorText) => aws.retries('Widgets.GetWidget', { name: 'w' }, refused);
   expect({
     notFound: await get(NO_WIDGET),
     underWay: await get(UNDER_WAY),

@@ -6,7 +6,7 @@ import { describe, expect, test, vi } from 'vitest';
 import rows from './data/aws-races.json' with { type: 'json' };
 import { group, groupWorld } from './support/groups.js';
 import { behind } from './support/proxy.js';
-import { callOf, type Refusal, services } from './support/services.js';
+import { callOf, type ErrorText, services } from './support/services.js';
 import { failure, outcome, plain, plugged, refusal, success, useVirtualTime, world } from './support/world.js';
 
 useVirtualTime();
@@ -69,7 +69,7 @@ describe.each(rows)('$id', ({ expect: treatment, ...row }) => {
 });
 
 const row = (id: string) => rows.find((one) => one.id === id)!;
-const notFound = (code: string, message: string): Refusal => ({
+const notFound = (code: string, message: string): ErrorText => ({
   code,
   message,
   status: /Entity|Bucket|^NotFound$|Resource/.test(code) ? 404 : 400,
@@ -329,7 +329,7 @@ describe('read your own writes', () => {
     const aws = services();
     await createEverything(aws);
     await aws.write('EC2.TerminateInstances', { InstanceIds: ['i-other'] });
-    const elsewhere = (name: string, refused: Refusal) => aws.retries(name, NAMES, refused, { region: 'eu-west-1' });
+    const elsewhere = (name: string, refused: ErrorText) => aws.retries(name, NAMES, refused, { region: 'eu-west-1' });
     expect(await elsewhere('EC2.AuthorizeSecurityGroupIngress', row('ingress-new-group'))).toBe(false);
     expect(await elsewhere('EC2.DeleteSecurityGroup', row('delete-group-after-terminate'))).toBe(false);
     expect(await elsewhere('STS.AssumeRole', row('sts-assume-user'))).toBe(true);

@@ -51,7 +51,7 @@ export function waitForGroupCapacity(
   options: SettleOptions = {},
 ): Promise<AutoScalingGroup> {
   return withClient('read', 'Auto Scaling', autoScaling, options, async (call) => {
-    call.refuse(textIssues(name, 'name', 'a name', "Give the group's name, as a string."));
+    call.assertValid(textIssues(name, 'name', 'a name', "Give the group's name, as a string."));
     const { calls } = waits.join(call, autoScaling, '', () => undefined);
     const progress = new Progress();
     const told = new Set<string>();
@@ -59,8 +59,8 @@ export function waitForGroupCapacity(
     let readAt = now() + READ_SPACING_MS * (calls.size - 1);
     let isMissing = false;
     let last: AutoScalingGroup | undefined;
-    call.waitFor(`group ${quote(name)} to show`);
-    call.limitWait();
+    call.describeWait(`group ${quote(name)} to show`);
+    call.startWait();
 
     const checkProgress = async (group: AutoScalingGroup): Promise<void> => {
       readAt = now() + READ_SPACING_MS * (calls.size - 1);
@@ -83,7 +83,7 @@ export function waitForGroupCapacity(
       if (!group) {
         const problem = `Group ${quote(name)} does not exist (it was missing for ${seconds(missingMs)}).`;
         const fix = 'Check the name and the region.';
-        if (isLast) call.refuse(issue('name', problem, fix));
+        if (isLast) call.assertValid(issue('name', problem, fix));
         return AGAIN;
       }
       if (isBeingDeleted(group)) throw capacityError('being-deleted', group, [], 'is being deleted');
@@ -95,7 +95,7 @@ export function waitForGroupCapacity(
       }
       [last, seenAt] = [group, now()];
       if (inService >= desired) return group;
-      call.waitFor(`group ${quote(name)} to reach its capacity`);
+      call.describeWait(`group ${quote(name)} to reach its capacity`);
       if (now() >= readAt) await checkProgress(group);
       return AGAIN;
     };

@@ -20,7 +20,7 @@ export function usualBudget(call: Call, reason: Reason): Budget | undefined {
     propagation,
     'not-found': notFoundFor(call.notFoundGraceMs),
     throttled: { key: 'throttled', event: 'throttled', ms: Infinity },
-    busy: { ...propagation, key: 'busy', event: 'throttled' },
+    contention: { ...propagation, key: 'contention', event: 'throttled' },
     'no-answer': network(8),
     'not-delivered': network(3),
     'stale-signature': network(3),

@@ -45,7 +45,7 @@ export class Call {
 
   constructor(options: SettleOptions, creates: boolean) {
     this.#creates = creates;
-    this.refuse(optionIssues(options));
+    this.assertValid(optionIssues(options));
     this.options = copyOptions(options);
     const {
       propagationTimeoutMs = DEFAULT_PROPAGATION_MS,
@@ -59,7 +59,7 @@ export class Call {
     const left = lambdaContext ? lambdaContext.getRemainingTimeInMillis() : Infinity;
     if (typeof left !== 'number' || Number.isNaN(left)) {
       const problem = 'getRemainingTimeInMillis() did not return a number.';
-      this.refuse(issue('options.lambdaContext', problem, "Give the handler's context argument."));
+      this.assertValid(issue('options.lambdaContext', problem, "Give the handler's context argument."));
     }
     this.abortWith(signal);
     this.#expireIn(Math.min(timeoutMs, left - Math.min(2000, Math.max(250, left / 4))));
@@ -79,7 +79,7 @@ export class Call {
   }
 
   /** A wait gets ten minutes from now, unless the caller gave `timeoutMs`. */
-  limitWait(): void {
+  startWait(): void {
     if (this.options.timeoutMs === undefined) this.#expireIn(600_000);
   }
 
@@ -99,7 +99,7 @@ export class Call {
   }
 
   /** Says what to report if time runs out. `detail` is asked at that moment. */
-  waitFor(what: string, detail?: () => string | undefined): void {
+  describeWait(what: string, detail?: () => string | undefined): void {
     this.#waitingFor = what;
     this.#detail = detail;
   }
@@ -118,7 +118,7 @@ export class Call {
     return new TimeUp(parts.filter(Boolean).join(' '), this.#waitingFor, this.#lastError);
   }
 
-  refuse(issues: InputIssue[], cause?: unknown): void {
+  assertValid(issues: InputIssue[], cause?: unknown): void {
     if (issues.length > 0) throw new InvalidInputError(issues, cause, this.#creates);
   }
 
@@ -161,7 +161,7 @@ export function clientIssues(client: Client, service: Service, path = 'client'):
 /** The output of a request that the call cannot do without. A mock gives nothing for a command that it does not know. */
 export function replyOf<Output>(call: Call, operation: string, output: Output): Output {
   const fix = `If the client is a mock, give it an answer for ${operation}Command.`;
-  if (!output) call.refuse(issue('client', `${operation} gave no reply.`, fix));
+  if (!output) call.assertValid(issue('client', `${operation} gave no reply.`, fix));
   return output;
 }
 
@@ -174,6 +174,6 @@ export const withClient = <T>(
   work: (call: Call) => Promise<T>,
 ): Promise<T> =>
   withCall(purpose, options, (call) => {
-    call.refuse(clientIssues(client, service));
+    call.assertValid(clientIssues(client, service));
     return work(call);
   });

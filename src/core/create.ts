@@ -90,7 +90,7 @@ export async function create<T, A extends Attempt>(
     return diagnosis.isProfileWrong() || unanswered >= maxUnanswered ? undefined : usual;
   };
 
-  call.waitFor(`${operation} to succeed`);
+  call.describeWait(`${operation} to succeed`);
   try {
     const outcome = await retry(call, operation, tryOnce, policy);
     if (outcome.type === 'answered') return { output: outcome.output, attempt };

@@ -35,10 +35,10 @@ export function checkInstance(
   options: SettleOptions = {},
 ): Promise<InstanceCheck> {
   return withClient('read', 'EC2', ec2, options, (call) => {
-    call.refuse(textIssues(instanceId, 'instanceId', 'an id', "Give one instance id, such as 'i-0123abcd'."));
+    call.assertValid(textIssues(instanceId, 'instanceId', 'an id', "Give one instance id, such as 'i-0123abcd'."));
     const surroundings = { partition: undefined, allowPlaceholders: call.options.allowPlaceholders };
     const asked = readInput(call, RunInstancesRequest$, input)((copy) => launchIssues(copy, '', surroundings));
-    call.waitFor(`instance ${quote(instanceId)} and its volumes to show`);
+    call.describeWait(`instance ${quote(instanceId)} and its volumes to show`);
     let graceEndsAt = now() + call.notFoundGraceMs;
     let blueprint: Blueprint | undefined;
 

@@ -9,7 +9,7 @@ import { type InputIssue, issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { isRepeatable } from '../core/token.js';
 import { itemsOf } from '../input/read-input.js';
-import { some } from '../util/text.js';
+import { listOf } from '../util/text.js';
 import { fleetIds, launchedCapacity, launchOf, neededCapacity } from './fleet/capacity.js';
 import { fleetError } from './fleet/error.js';
 import { requestFleet } from './fleet/request.js';
@@ -55,12 +55,12 @@ export function createFleet(
     const output = await requestFleet(call, ec2, request);
     const instanceIds = fleetIds(output);
     if (instanceIds.length === 0) return output;
-    call.emit({ type: 'launched', instanceIds }, `Launched ${some(instanceIds)}.`);
+    call.emit({ type: 'launched', instanceIds }, `Launched ${listOf(instanceIds)}.`);
 
     // A capacity that cannot be counted is NaN, and so never short. Weights are fractions, hence the tolerance.
     const [launched, needed] = [launchedCapacity(request, output), neededCapacity(request)];
     if (launched < needed - 1e-9) {
-      throw fleetError(output, `The fleet launched a capacity of ${launched}, not ${needed}: ${some(instanceIds)}.`);
+      throw fleetError(output, `The fleet launched a capacity of ${launched}, not ${needed}: ${listOf(instanceIds)}.`);
     }
     if (call.options.until === 'running') {
       const wait = new InstanceWait(call, ec2, instanceIds);

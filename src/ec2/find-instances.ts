@@ -18,8 +18,8 @@ export function findInstances(
   options: SettleOptions = {},
 ): Promise<KnownInstance[]> {
   return withClient('read', 'EC2', ec2, options, async (call) => {
-    call.refuse(textIssues(idempotencyKey, 'idempotencyKey', 'a key', "Give the launch's idempotencyKey."));
-    call.waitFor(`any instance of key ${quote(idempotencyKey)} to show`);
+    call.assertValid(textIssues(idempotencyKey, 'idempotencyKey', 'a key', "Give the launch's idempotencyKey."));
+    call.describeWait(`any instance of key ${quote(idempotencyKey)} to show`);
     const { Instances } = await findLaunch(call, ec2, { tokens: tokensOfKey(idempotencyKey), mayBeNew: true });
     return Instances.filter((instance) => !isDead(instance)) as KnownInstance[];
   });

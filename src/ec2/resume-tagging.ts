@@ -3,7 +3,7 @@ import { type Call, withCall, withClient } from '../core/call.js';
 import { issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { regionOf } from '../sdk/client.js';
-import { quote, some } from '../util/text.js';
+import { listOf, quote } from '../util/text.js';
 import { taggingError } from './tagging/error.js';
 import { finishTagging } from './tagging/finish.js';
 import { startJob, type Stop } from './tagging/job.js';
@@ -31,7 +31,7 @@ async function finishEach(call: Call, ec2: EC2Client, pending: PendingTags): Pro
   const left = ends.filter(({ id, stop }) => stop && !gone.includes(id));
   pending.instanceIds = left.flatMap(({ own }) => own.instanceIds);
   if (gone.length === 0 || left.length > 0) return left[0]?.stop;
-  return { cause: new Error(`EC2 no longer knows ${some(gone)}. The other instances are fully tagged.`) };
+  return { cause: new Error(`EC2 no longer knows ${listOf(gone)}. The other instances are fully tagged.`) };
 }
 
 /**
@@ -41,13 +41,13 @@ async function finishEach(call: Call, ec2: EC2Client, pending: PendingTags): Pro
  */
 export function resumeTagging(ec2: EC2Client, pending: PendingTags, options: SettleOptions = {}): Promise<void> {
   return withClient('read', 'EC2', ec2, options, async (call) => {
-    call.refuse(pendingIssues(pending));
+    call.assertValid(pendingIssues(pending));
     const left = structuredClone(pending);
     const output = { $metadata: {}, Instances: left.instanceIds.map((InstanceId) => ({ InstanceId })) };
     const region = await regionOf(ec2, call.signal);
     if (region && left.region && region !== left.region) {
       const problem = `The instances are in ${quote(left.region)}, but the client is for ${quote(region)}.`;
-      call.refuse(issue('pending.region', problem, 'Use a client for their region.'));
+      call.assertValid(issue('pending.region', problem, 'Use a client for their region.'));
     }
 
     const several = left.instanceIds.length > 1;

@@ -30,7 +30,7 @@ export function waitForInstances(
   options: SettleOptions = {},
 ): Promise<KnownInstance[]> {
   return withClient('read', 'EC2', ec2, options, async (call) => {
-    call.refuse(argumentIssues(instanceIds, state));
+    call.assertValid(argumentIssues(instanceIds, state));
     const wait = new InstanceWait(call, ec2, [...instanceIds]);
 
     const unknown = await wait.reach(state, call.notFoundGraceMs).catch((error: unknown) => {
@@ -39,7 +39,7 @@ export function waitForInstances(
         ? wait.error('timeout', error.message, error)
         : error;
     });
-    call.refuse(
+    call.assertValid(
       unknown.map((id) => ({
         path: `instanceIds[${wait.ids.indexOf(id)}]`,
         problem: `Instance ${quote(id)} does not exist (it was not found for ${seconds(call.notFoundGraceMs)}).`,

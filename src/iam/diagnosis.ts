@@ -10,7 +10,7 @@ import { type ProfileCarrier, profileSource } from './source.js';
 import { joinWatch, type Watch } from './watch.js';
 
 /** The first refusal of a profile in this call, the latest error, and the watch that the refusal started. */
-interface Refusal {
+interface ProfileRefusal {
   profile: string;
   at: number;
   error: unknown;
@@ -18,7 +18,7 @@ interface Refusal {
   leave?: () => void;
 }
 
-function whatIamShows({ profile, watch }: Refusal): string {
+function whatIamShows({ profile, watch }: ProfileRefusal): string {
   if (!watch) return 'Pass the iam option to tell a delay from a wrong name.';
   const { latest, failure = 'IAM gave no answer.' } = watch;
   if (latest?.status !== 'ready') return latest ? describeSighting(latest, profile) : failure;
@@ -28,16 +28,16 @@ function whatIamShows({ profile, watch }: Refusal): string {
 /** Tells a profile that is late from one that is wrong, by watching IAM while the create call goes on trying. */
 export function diagnoseProfile(call: Call, operation: string, input: ProfileCarrier): Diagnosis {
   const { iam } = call.options;
-  let refusal: Refusal | undefined;
+  let refusal: ProfileRefusal | undefined;
   let isWrong = false;
 
-  const refusalOf = ({ error, profile: named }: Failure): Refusal => {
+  const refusalOf = ({ error, profile: named }: Failure): ProfileRefusal => {
     const profile = profileSource(input).profile ?? named ?? '';
     // EC2 calls one profile by its name while it is unknown, and by its ARN while it has no role.
     if (refusal && nameOf(refusal.profile) === nameOf(profile)) return Object.assign(refusal, { error });
     refusal?.leave?.();
     const first = { profile, error, at: now(), ...(iam && profile && joinWatch(call, iam, profile)) };
-    call.waitFor(`${operation} to accept instance profile ${quote(profile)}`, () => whatIamShows(first));
+    call.describeWait(`${operation} to accept instance profile ${quote(profile)}`, () => whatIamShows(first));
     return first;
   };
 

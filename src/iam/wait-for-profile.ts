@@ -20,9 +20,9 @@ export function waitForInstanceProfile(
 ): Promise<InstanceProfile> {
   return withClient('read', 'IAM', iam, options, (call) => {
     const profile = typeof nameOrArn === 'string' ? nameOrArn : '';
-    call.refuse(profile.startsWith('arn:') ? arnIssues(profile, 'nameOrArn') : nameIssues(profile, 'nameOrArn'));
+    call.assertValid(profile.startsWith('arn:') ? arnIssues(profile, 'nameOrArn') : nameIssues(profile, 'nameOrArn'));
     let shown: string | undefined;
-    call.waitFor(`IAM to show instance profile ${quote(profile)} with a role`, () => shown);
+    call.describeWait(`IAM to show instance profile ${quote(profile)} with a role`, () => shown);
 
     return poll(call.signal, async () => {
       const waitedMs = call.elapsedMs();

@@ -34,7 +34,7 @@ export type Checker<Input> = (rules: (input: Input) => InputIssue[]) => Input;
  * follow after an `await`. They see the copy, with the misshapen parts left empty.
  */
 export function readInput<Input>(call: Call, schema: unknown, input: Input): Checker<Input> {
-  call.refuse(sizeIssues(input));
+  call.assertValid(sizeIssues(input));
   const issues: InputIssue[] = [];
   const gappy: unknown[][] = [];
 
@@ -84,7 +84,7 @@ export function readInput<Input>(call: Call, schema: unknown, input: Input): Che
   const copy = (copyOf(shapeOf(schema), input, '') ?? {}) as Input;
   return (rules) => {
     const misshapen = new Set(issues.map(({ path }) => path));
-    call.refuse([...issues, ...rules(copy).filter(({ path }) => !misshapen.has(path))]);
+    call.assertValid([...issues, ...rules(copy).filter(({ path }) => !misshapen.has(path))]);
     // Empty items have stayed in their lists until now, to keep the rules' paths true.
     for (const list of gappy) {
       for (const item of list.splice(0)) if (item !== undefined) list.push(item);

@@ -47,7 +47,7 @@ export class Pacer {
     this.#serve();
     const failure = outcome.type === 'answered' ? undefined : outcome;
     if (failure?.unsent) this.#credits++;
-    else if (failure?.reason === 'throttled' || failure?.reason === 'busy') {
+    else if (failure?.reason === 'throttled' || failure?.reason === 'contention') {
       if (this.#rate.throttled(sentAt, now())) this.#credits = 0;
     } else {
       this.#rate.accepted(sentAt, this.#waiting() > 0, this.#inFlight);

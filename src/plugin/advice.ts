@@ -61,7 +61,7 @@ export function adviceFor(settings: Settings, context: Context, input: object, f
   const passes = mayInfer && saysItWillPass(refusal, type === 'refused' && reason === 'other');
   let ms = passes && !isRecent ? inferredMs : 0;
   if (listed?.reason === 'look-alike') ms = propagationTimeoutMs ?? A_MINUTE_MS;
-  else if (!written && /^(profile|propagation|busy)$/.test(listed?.reason ?? ''))
+  else if (!written && /^(profile|propagation|contention)$/.test(listed?.reason ?? ''))
     ms = propagationTimeoutMs ?? DEFAULT_PROPAGATION_MS;
   if (ms === 0 && !best) return undefined;
 

@@ -10,7 +10,7 @@ import { sizeIssues } from '../input/size.js';
 import { pacerFor } from '../pacing/pacer.js';
 import { fieldsOf } from '../rules/thrown.js';
 import type { Outcome } from '../sdk/outcome.js';
-import { runOnce } from '../sdk/retries.js';
+import { runOnce } from '../sdk/final-error.js';
 import { abortSignalIn, type Context, maxAttemptsIn, operationIn, ownRequestIn, serviceIn } from '../sdk/stack.js';
 import { type Args, exchange, type Handler, type Result, transmit, type Wire } from '../sdk/wire.js';
 import { copyPlain } from '../util/plain.js';
@@ -20,7 +20,7 @@ import type { Settings } from './settings.js';
 
 const WITH_TOKEN = ['RunInstances', 'RequestSpotInstances', 'CreateFleet'];
 
-export const LAUNCH_CALLS: Record<string, string[]> = {
+export const AROUND_A_LAUNCH: Record<string, string[]> = {
   EC2: [...WITH_TOKEN, 'CreateTags', 'AssociateIamInstanceProfile', 'ReplaceIamInstanceProfileAssociation'],
   AutoScaling: [
     'CreateLaunchConfiguration',
@@ -33,8 +33,8 @@ export const LAUNCH_CALLS: Record<string, string[]> = {
   IAM: ['AddRoleToInstanceProfile'],
 };
 
-export const isLaunchCall = (context: Context): boolean =>
-  !ownRequestIn(context) && Boolean(LAUNCH_CALLS[serviceIn(context)]?.includes(operationIn(context)));
+export const isAroundLaunch = (context: Context): boolean =>
+  !ownRequestIn(context) && Boolean(AROUND_A_LAUNCH[serviceIn(context)]?.includes(operationIn(context)));
 
 /** One call on its way through the stack. It travels in the arguments, since `cacheMiddleware` shares the context. */
 interface Visit {
@@ -54,7 +54,7 @@ export const underDeadline =
       const input = sizeIssues(args.input).length > 0 ? args.input : copyPlain(args.input);
       const visit: Visit = { call, repeatable: isRepeatable(call, input) };
       const inner: VisitArgs = { ...args, input, [VISIT]: visit };
-      call.waitFor("the client's credentials and endpoint");
+      call.describeWait("the client's credentials and endpoint");
       try {
         return await abortable(call.signal, next(inner));
       } catch (error) {

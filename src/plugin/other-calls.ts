@@ -6,7 +6,7 @@ import { type Backoff, NEARLY_FLAT, retry } from '../core/retry.js';
 import { fieldsOf } from '../rules/thrown.js';
 import { failureOf } from '../sdk/failure.js';
 import { answered, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
-import { setAttempts } from '../sdk/retries.js';
+import { setAttempts } from '../sdk/final-error.js';
 import { abortSignalIn, bodyBytes, type Context, operationIn } from '../sdk/stack.js';
 import type { Args, Handler, Result } from '../sdk/wire.js';
 import { now } from '../util/clock.js';

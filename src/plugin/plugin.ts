@@ -1,5 +1,5 @@
 import { failureOf } from '../sdk/failure.js';
-import { unwrapping } from '../sdk/retries.js';
+import { unwrapping } from '../sdk/final-error.js';
 import {
   addToStack,
   type Context,
@@ -11,7 +11,7 @@ import {
 } from '../sdk/stack.js';
 import type { Args, Handler, Result } from '../sdk/wire.js';
 import { adviceFor } from './advice.js';
-import { createThrough, isLaunchCall, underDeadline, watchWire, withToken } from './launch-calls.js';
+import { createThrough, isAroundLaunch, underDeadline, watchWire, withToken } from './launch-calls.js';
 import { countRefusals, waitOutRaces } from './other-calls.js';
 import { readSettings, type Settings, type SettlePluginOptions } from './settings.js';
 import { isWrite } from './writes.js';
@@ -28,7 +28,7 @@ const latest = new WeakMap<Stack, Settings>();
 /** Gives a call the handling of its kind, outside the SDK's retries. */
 function handle(settings: Settings, context: Context, next: Handler, args: Args): Promise<Result> {
   const own = ownRequestIn(context);
-  if (isLaunchCall(context)) return unwrapping(next)(args);
+  if (isAroundLaunch(context)) return unwrapping(next)(args);
   if (!own) return waitOutRaces(settings, context, next, args);
   // One of our functions has its own loop, which is only told what the plugin knows.
   return next(args).catch((error: unknown) => {
@@ -45,11 +45,11 @@ function entriesFor(settings: Settings, stack: Stack): Entries {
   };
   return {
     call(next, context) {
-      if (!isLaunchCall(context)) return next;
+      if (!isAroundLaunch(context)) return next;
       const current = follower();
       return (args) => underDeadline(current(), context, next)(args);
     },
-    token: (next, context) => (isLaunchCall(context) ? withToken(context, next) : next),
+    token: (next, context) => (isAroundLaunch(context) ? withToken(context, next) : next),
     wait(next, context) {
       const [current, operation] = [follower(), operationIn(context)];
       if (!isWrite(operation)) return (args) => handle(current(), context, next, args);
@@ -63,11 +63,11 @@ function entriesFor(settings: Settings, stack: Stack): Entries {
       const [current, counting] = [follower(), countRefusals(next)];
       // Our own requests are marked further out, and so only after this entry has been made.
       return (args) =>
-        isLaunchCall(context)
+        isAroundLaunch(context)
           ? createThrough(current(), context, { client: stack, next, sendsOnce }, args)
           : counting(args);
     },
-    wire: (next, context) => (isLaunchCall(context) ? watchWire(next) : next),
+    wire: (next, context) => (isAroundLaunch(context) ? watchWire(next) : next),
   };
 }
 

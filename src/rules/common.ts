@@ -3,7 +3,7 @@ import { type Rule, VAGUE } from './rule.js';
 /** The refusals of a signature that the SDK mends by correcting its clock or fetching new credentials. */
 export const SIGNATURE = /^(AuthFailure|ExpiredToken|InvalidSignature|SignatureDoesNot|Request(Expired|InThe|TimeToo))/;
 
-/** The SDK's own list of throttles, in @smithy/core/retry. The rest of it is under 'busy'. */
+/** The SDK's own list of throttles, in @smithy/core/retry. The rest of it is under 'contention'. */
 export const THROTTLES: Rule[] = [
   {
     reason: 'throttled',
@@ -15,7 +15,7 @@ export const THROTTLES: Rule[] = [
 /** What any service, or the network, may say. */
 export const COMMON: Rule[] = [
   {
-    reason: 'busy',
+    reason: 'contention',
     code: /^(BandwidthLimitExceeded|LimitExceededException|PriorRequestNotComplete|ProvisionedThroughputExceeded|SlowDown|TransactionInProgress|retryable-throttle)/,
   },
   // kubernetes/kops#16475

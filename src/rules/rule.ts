@@ -6,7 +6,7 @@ export type Reason =
   | 'look-alike'
   | 'not-found'
   | 'throttled'
-  | 'busy'
+  | 'contention'
   | 'tags-refused'
   | 'nothing-to-tag'
   | 'group-exists'

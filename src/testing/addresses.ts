@@ -2,7 +2,7 @@ import type * as EC2 from '@aws-sdk/client-ec2';
 import { isDead, steadyInstance } from './instance-state.js';
 import { listAll } from './listing.js';
 import { tagsFor } from './tags.js';
-import { type Actions, Refusal, type World } from './world.js';
+import { type Actions, AwsError, type World } from './world.js';
 
 /** From a range that is reserved for benchmarks, so that a script which connects to one reaches nobody. */
 export function newPublicIp(world: World): string {
@@ -35,8 +35,8 @@ export const addressActions: Actions = {
   },
   AssociateAddress(world, { AllocationId, InstanceId }: EC2.AssociateAddressRequest) {
     const [address = {}] = addresses(world, [AllocationId]);
-    const refusal = (state: string): Refusal =>
-      new Refusal(
+    const refusal = (state: string): AwsError =>
+      new AwsError(
         'InvalidInstanceID',
         `The ${state} instance '${InstanceId}' is not in a valid state for this operation.`,
       );
@@ -46,12 +46,12 @@ export const addressActions: Actions = {
   DisassociateAddress(world, { AssociationId = '' }: EC2.DisassociateAddressRequest) {
     const address = addresses(world).find((one) => one.AssociationId === AssociationId);
     if (!address)
-      throw new Refusal('InvalidAssociationID.NotFound', `The association ID '${AssociationId}' does not exist`);
+      throw new AwsError('InvalidAssociationID.NotFound', `The association ID '${AssociationId}' does not exist`);
     address.InstanceId = address.AssociationId = undefined;
   },
   ReleaseAddress(world, { AllocationId = '' }: EC2.ReleaseAddressRequest) {
     const [{ InstanceId, PublicIp } = {}] = addresses(world, [AllocationId]);
-    if (InstanceId) throw new Refusal('InvalidIPAddress.InUse', `Address ${PublicIp} is in use.`);
+    if (InstanceId) throw new AwsError('InvalidIPAddress.InUse', `Address ${PublicIp} is in use.`);
     world.addresses.delete(AllocationId);
     world.resources.delete(AllocationId);
   },

@@ -2,7 +2,7 @@ import type * as EC2 from '@aws-sdk/client-ec2';
 import { isDead, steadyInstance } from './instance-state.js';
 import { list } from './listing.js';
 import { resolveProfile } from './profiles.js';
-import { type Actions, type InstanceRecord, Refusal, type World } from './world.js';
+import { type Actions, AwsError, type InstanceRecord, type World } from './world.js';
 
 const view = ({ instance, association }: InstanceRecord): EC2.IamInstanceProfileAssociation => ({
   AssociationId: association?.id,
@@ -16,13 +16,13 @@ const associated = (world: World): InstanceRecord[] =>
 
 function holderOf(world: World, id: string | undefined): InstanceRecord {
   const record = associated(world).find(({ association }) => association?.id === id);
-  if (!record) throw new Refusal('InvalidAssociationID.NotFound', `An invalid association-id of '${id}' was given`);
+  if (!record) throw new AwsError('InvalidAssociationID.NotFound', `An invalid association-id of '${id}' was given`);
   return record;
 }
 
 function associate(world: World, record: InstanceRecord, profile?: EC2.IamInstanceProfileSpecification): object {
   const arn = resolveProfile(world, profile);
-  if (!arn) throw new Refusal('MissingParameter', 'The request must contain the parameter iamInstanceProfile');
+  if (!arn) throw new AwsError('MissingParameter', 'The request must contain the parameter iamInstanceProfile');
   record.association = { id: `iip-assoc-${world.serial()}`, arn, showsAt: Date.now() + world.options.idDelayMs };
   return { IamInstanceProfileAssociation: view(record) };
 }
@@ -30,9 +30,9 @@ function associate(world: World, record: InstanceRecord, profile?: EC2.IamInstan
 export const associationActions: Actions = {
   AssociateIamInstanceProfile(world, { InstanceId, IamInstanceProfile }: EC2.AssociateIamInstanceProfileRequest) {
     const message = `The instance '${InstanceId}' is not in the 'running' or 'stopped' states.`;
-    const record = steadyInstance(world, InstanceId, () => new Refusal('IncorrectInstanceState', message));
+    const record = steadyInstance(world, InstanceId, () => new AwsError('IncorrectInstanceState', message));
     if (record.association)
-      throw new Refusal('IncorrectState', `There is an existing association for instance ${InstanceId}`);
+      throw new AwsError('IncorrectState', `There is an existing association for instance ${InstanceId}`);
     return associate(world, record, IamInstanceProfile);
   },
   ReplaceIamInstanceProfileAssociation: (world, input: EC2.ReplaceIamInstanceProfileAssociationRequest) =>

@@ -4,7 +4,7 @@ import { addInstance, admit, expand } from './launch.js';
 import { list } from './listing.js';
 import { zonesOf } from './network.js';
 import { findTemplate } from './templates.js';
-import { type Actions, type GroupRecord, Refusal, type World } from './world.js';
+import { type Actions, AwsError, type GroupRecord, type World } from './world.js';
 
 const FIRST_LAUNCH_MS = 2000;
 const RELAUNCH_MS = 30_000;
@@ -35,7 +35,7 @@ function launchOne(world: World, state: GroupRecord): void {
   state.activities.unshift(activity);
   try {
     const fault = world.strike('ScalingActivity');
-    if (typeof fault === 'object') throw new Refusal(fault.code, fault.message);
+    if (typeof fault === 'object') throw new AwsError(fault.code, fault.message);
     const request = expand(world, { LaunchTemplate: templateOf(group) });
     const record = addInstance(world, request, admit(world, request, at), world.newId('r'), at);
     for (const { Key = '', Value = '', PropagateAtLaunch } of group.Tags ?? []) {
@@ -43,7 +43,7 @@ function launchOne(world: World, state: GroupRecord): void {
     }
     state.launches.push({ record, activity });
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof AwsError)) throw error;
     activity.StatusCode = 'Failed';
     activity.StatusMessage = `${error.message.replace(/\.$/, '')}. Launching EC2 instance failed.`;
     state.nextLaunchAt += RELAUNCH_MS;
@@ -66,8 +66,8 @@ export function advanceGroups(world: World): void {
   }
 }
 
-const validationError = (message: string): Refusal => new Refusal('ValidationError', message);
-const notFound = (name: string): Refusal =>
+const validationError = (message: string): AwsError => new AwsError('ValidationError', message);
+const notFound = (name: string): AwsError =>
   validationError(`AutoScalingGroup name not found - AutoScalingGroup '${name}' not found`);
 const shows = (world: World, { group }: GroupRecord): boolean =>
   Number(group.CreatedTime) + world.options.idDelayMs <= Date.now();
@@ -76,7 +76,7 @@ function checkTemplate(world: World, reference: AS.LaunchTemplateSpecification):
   try {
     admit(world, expand(world, { LaunchTemplate: reference }));
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof AwsError)) throw error;
     throw validationError(`You must use a valid fully-formed launch template. ${error.message}`);
   }
 }
@@ -138,10 +138,10 @@ export const autoScalingActions: Actions = {
       const message = `AutoScalingGroup by this name already exists - A group with the name ${name} already exists`;
       const deleting =
         ' and is pending delete.  Please wait until Autoscaling completes the deletion process before creating another group with the same name.';
-      throw new Refusal('AlreadyExists', namesake.goneAt === undefined ? message : message + deleting);
+      throw new AwsError('AlreadyExists', namesake.goneAt === undefined ? message : message + deleting);
     }
     if (input.LaunchConfigurationName ?? input.InstanceId) {
-      throw new Refusal('NotSimulated', 'The simulator launches groups only from launch templates.');
+      throw new AwsError('NotSimulated', 'The simulator launches groups only from launch templates.');
     }
     checkTemplate(world, templateOf(input));
     const group = {
@@ -161,10 +161,10 @@ export const autoScalingActions: Actions = {
     if (Date.now() < (state.shrunkAt ?? 0) && !ForceDelete) {
       const message =
         'You cannot delete an AutoScalingGroup while there are scaling activities in progress for that group.';
-      throw new Refusal('ScalingActivityInProgress', message);
+      throw new AwsError('ScalingActivityInProgress', message);
     }
     if (state.launches.length > 0 && !ForceDelete) {
-      throw new Refusal(
+      throw new AwsError(
         'ResourceInUse',
         'You cannot delete an AutoScalingGroup while there are instances still in the group.',
       );

@@ -4,7 +4,7 @@ import { addInstance, admit, expand, type Request } from './launch.js';
 import { list } from './listing.js';
 import { tagsFor } from './tags.js';
 import { findTemplate, findVersion } from './templates.js';
-import { type Actions, checkToken, Refusal, type World } from './world.js';
+import { type Actions, AwsError, checkToken, type World } from './world.js';
 
 /** Takes the overrides in order, and from each as many instances as it gives. A failure is an entry, not an error. */
 function launchFleet(world: World, input: EC2.CreateFleetRequest): EC2.FleetData {
@@ -32,13 +32,13 @@ function launchFleet(world: World, input: EC2.CreateFleetRequest): EC2.FleetData
         const profileArn = capacity < target ? admit(world, request) : undefined;
         for (; capacity < target; capacity += WeightedCapacity ?? 1) {
           const fault = world.strike('FleetLaunch');
-          if (typeof fault === 'object') throw new Refusal(fault.code, fault.message);
+          if (typeof fault === 'object') throw new AwsError(fault.code, fault.message);
           const { InstanceId = '' } = addInstance(world, request, profileArn, world.newId('r')).instance;
           world.resources.get(InstanceId)?.tags.set('aws:ec2:fleet-id', FleetId);
           InstanceIds.push(InstanceId);
         }
       } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
+        if (!(error instanceof AwsError)) throw error;
         Errors.push({ ...entry, ErrorCode: error.code, ErrorMessage: error.message });
       }
       if (InstanceIds.length > 0) Instances.push({ ...entry, InstanceIds, InstanceType: request.InstanceType });
@@ -58,7 +58,7 @@ function launchFleet(world: World, input: EC2.CreateFleetRequest): EC2.FleetData
 
 export const fleetActions: Actions = {
   CreateFleet(world, input: EC2.CreateFleetRequest) {
-    if (input.Type !== 'instant') throw new Refusal('NotSimulated', 'The simulator knows only instant fleets.');
+    if (input.Type !== 'instant') throw new AwsError('NotSimulated', 'The simulator knows only instant fleets.');
     checkToken(input.ClientToken);
     const check = (): void =>
       input.LaunchTemplateConfigs?.forEach(({ LaunchTemplateSpecification = {} }) =>
@@ -80,7 +80,7 @@ export const fleetActions: Actions = {
   },
   DeleteFleets(world, { FleetIds = [''], TerminateInstances }: EC2.DeleteFleetsRequest) {
     if (!TerminateInstances) {
-      throw new Refusal('UnsupportedOperation', 'NoTerminateInstances option is not supported for instant fleet');
+      throw new AwsError('UnsupportedOperation', 'NoTerminateInstances option is not supported for instant fleet');
     }
     const fleets = world.visible('fleet', FleetIds).flatMap((id) => world.fleets.get(id) ?? []);
     for (const fleet of fleets) {

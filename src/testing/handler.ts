@@ -2,24 +2,24 @@ import { schemasOf } from '../sdk/schema.js';
 import { carryOut, type Service, SERVICES, type Stub } from './services.js';
 import type { Fault, SimulatedRequest } from './types.js';
 import { type Dialect, readInput, writeError, writeOutput } from './wire.js';
-import { Refusal, type World } from './world.js';
+import { AwsError, type World } from './world.js';
 
-function refusalFor(effect: Fault['effect'] | undefined, dialect: Dialect): Refusal | undefined {
-  if (typeof effect === 'object') return new Refusal(effect.code, effect.message, effect.status);
+function refusalFor(effect: Fault['effect'] | undefined, dialect: Dialect): AwsError | undefined {
+  if (typeof effect === 'object') return new AwsError(effect.code, effect.message, effect.status);
   const ec2 = dialect === 'ec2';
   switch (effect) {
     case 'throttled':
       return ec2
-        ? new Refusal('RequestLimitExceeded', 'Request limit exceeded.', 503)
-        : new Refusal('Throttling', 'Rate exceeded');
+        ? new AwsError('RequestLimitExceeded', 'Request limit exceeded.', 503)
+        : new AwsError('Throttling', 'Rate exceeded');
     case 'denied':
-      return new Refusal(
+      return new AwsError(
         ec2 ? 'UnauthorizedOperation' : 'AccessDenied',
         'You are not authorized to perform this operation.',
         403,
       );
     case 'server-error':
-      return new Refusal(ec2 ? 'InternalError' : 'InternalFailure', 'An internal error has occurred', 500);
+      return new AwsError(ec2 ? 'InternalError' : 'InternalFailure', 'An internal error has occurred', 500);
     default:
       return undefined;
   }
@@ -80,7 +80,7 @@ export function createHandler(
         );
       }
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof AwsError)) throw error;
       refusal ??= error;
     }
     entry.outcome = effect === 'lost-reply' || effect === 'hung-reply' ? effect : (refusal?.code ?? 'ok');

@@ -1,5 +1,5 @@
 import type * as EC2 from '@aws-sdk/client-ec2';
-import { type InstanceRecord, Refusal, type World } from './world.js';
+import { AwsError, type InstanceRecord, type World } from './world.js';
 
 const CODES = { pending: 0, running: 16, 'shutting-down': 32, terminated: 48, stopping: 64, stopped: 80 };
 const BY_USER = {
@@ -33,12 +33,12 @@ export const shownState = (record: InstanceRecord): EC2.InstanceStateName =>
 export function steadyInstance(
   world: World,
   id: string | undefined,
-  refusal?: (state: string) => Refusal,
+  refusal?: (state: string) => AwsError,
 ): InstanceRecord {
   const [record] = records(world, [id]);
   const state = record && stateOf(record);
   if (record && (state === 'running' || state === 'stopped')) return record;
-  throw refusal?.(state ?? '') ?? new Refusal('IncorrectState', `Instance '${id}' is not 'running'.`);
+  throw refusal?.(state ?? '') ?? new AwsError('IncorrectState', `Instance '${id}' is not 'running'.`);
 }
 
 /** An instance as it is in a state. */

@@ -21,7 +21,7 @@ import {
   dryRun,
   type InstanceRecord,
   invalid,
-  Refusal,
+  AwsError,
   type World,
 } from './world.js';
 
@@ -52,7 +52,7 @@ function changeStates(
   const all = records(world, ids);
   for (const record of all) {
     const words = refusal(stateOf(record));
-    if (words) throw new Refusal('IncorrectInstanceState', `Instance '${record.instance.InstanceId}' ${words}`);
+    if (words) throw new AwsError('IncorrectInstanceState', `Instance '${record.instance.InstanceId}' ${words}`);
   }
   return all.map((record) => {
     const state = stateOf(record);
@@ -86,7 +86,7 @@ export const instanceActions: Actions = {
     if (launched.some(isDead)) {
       const message =
         'The client token you have provided is associated with a terminated instance. Please use a different client token.';
-      throw new Refusal('IdempotentInstanceTerminated', message);
+      throw new AwsError('IdempotentInstanceTerminated', message);
     }
     const Instances = launched.map((record) => view(world, record));
     return { ReservationId: launched[0]?.reservationId, OwnerId: ACCOUNT, Instances };
@@ -119,7 +119,7 @@ export const instanceActions: Actions = {
   }),
   DescribeInstances(world, input: EC2.DescribeInstancesRequest) {
     if (input.InstanceIds && input.MaxResults) {
-      throw new Refusal(
+      throw new AwsError(
         'InvalidParameterCombination',
         'The parameter instancesSet cannot be used with the parameter maxResults',
       );

@@ -1,12 +1,12 @@
 import type * as EC2 from '@aws-sdk/client-ec2';
 import { listAll } from './listing.js';
 import { tagsFor } from './tags.js';
-import { type Actions, Refusal, type World } from './world.js';
+import { type Actions, AwsError, type World } from './world.js';
 
 function idOf(world: World, name: string, at?: number): string {
   const id = world.keyPairs.get(name)?.KeyPairId;
   if (!id || !world.shows(id, at))
-    throw new Refusal('InvalidKeyPair.NotFound', `The key pair '${name}' does not exist`);
+    throw new AwsError('InvalidKeyPair.NotFound', `The key pair '${name}' does not exist`);
   return id;
 }
 
@@ -18,7 +18,7 @@ export function checkKeyPair(world: World, name: string | undefined, at: number)
 function add(world: World, input: EC2.CreateKeyPairRequest): EC2.KeyPairInfo {
   const { KeyName = '', KeyType = 'rsa' } = input;
   if (world.keyPairs.has(KeyName))
-    throw new Refusal('InvalidKeyPair.Duplicate', `The keypair '${KeyName}' already exists.`);
+    throw new AwsError('InvalidKeyPair.Duplicate', `The keypair '${KeyName}' already exists.`);
   const pair = {
     KeyName,
     KeyType,

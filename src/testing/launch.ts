@@ -8,7 +8,7 @@ import { groupsOf } from './security-groups.js';
 import { tagsFor } from './tags.js';
 import { findVersion } from './templates.js';
 import { addVolume } from './volumes.js';
-import { type InstanceRecord, invalid, Refusal, type World } from './world.js';
+import { AwsError, type InstanceRecord, invalid, type World } from './world.js';
 
 export type Request = Partial<EC2.RunInstancesRequest>;
 
@@ -36,14 +36,14 @@ export function expand(world: World, request: Request): Request {
 export function admit(world: World, request: Request, at = Date.now()): string | undefined {
   const { images, tagsAtLaunch } = world.options;
   if (!images[imageOf(world, request)]) {
-    throw new Refusal('InvalidAMIID.NotFound', `The image id '[${request.ImageId}]' does not exist`);
+    throw new AwsError('InvalidAMIID.NotFound', `The image id '[${request.ImageId}]' does not exist`);
   }
   const profileArn = resolveProfile(world, request.IamInstanceProfile, at);
   groupsOf(world, request, at);
   checkKeyPair(world, request.KeyName, at);
   for (const { ResourceType = '' } of request.TagSpecifications ?? []) {
     if (tagsAtLaunch === 'refused') {
-      throw new Refusal(
+      throw new AwsError(
         'UnsupportedOperation',
         'Specifying tags during instance launch is not supported in this region.',
       );

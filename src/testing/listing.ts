@@ -1,5 +1,5 @@
 import type { Filter, Tag } from '@aws-sdk/client-ec2';
-import { Refusal, type World } from './world.js';
+import { AwsError, type World } from './world.js';
 
 type Value = string | number | boolean | undefined;
 
@@ -23,7 +23,7 @@ function testFor<Item extends object>(
     : Object.hasOwn(all, Name) && all[Name];
   if (!field) {
     const names = ['tag:KEY', ...Object.keys(all)].join(', ');
-    throw new Refusal('NotSimulated', `The simulator does not know the filter ${Name} here. It knows ${names}.`);
+    throw new AwsError('NotSimulated', `The simulator does not know the filter ${Name} here. It knows ${names}.`);
   }
   const wildcard = (part: string): string =>
     part === '*'
@@ -44,10 +44,10 @@ export function list<Item extends object, Member extends string>(
   known: Filters<Item> = {},
 ): Record<Member, Item[]> & { NextToken?: string | undefined } {
   if (Filters.flatMap(({ Values = [] }) => Values).length > 200) {
-    throw new Refusal('FilterLimitExceeded', 'The maximum number of filter values specified on a single call is 200');
+    throw new AwsError('FilterLimitExceeded', 'The maximum number of filter values specified on a single call is 200');
   }
   if (!/^\d+$/.test(NextToken))
-    throw new Refusal('InvalidPaginationToken', 'The specified pagination token is not valid.');
+    throw new AwsError('InvalidPaginationToken', 'The specified pagination token is not valid.');
   const tests = Filters.map((filter) => testFor(filter, known));
   const passing = items.filter((item) => tests.every((test) => test(item)));
   const end = Number(NextToken) + Math.min(MaxResults, world.options.pageSize);

@@ -1,6 +1,6 @@
 import type * as IAM from '@aws-sdk/client-iam';
 import { iamShows, noSuch, shownRole, taken } from './roles.js';
-import { type Actions, Refusal, type World } from './world.js';
+import { type Actions, AwsError, type World } from './world.js';
 
 /** IAM's default quota. */
 const POLICIES_PER_ROLE = 10;
@@ -12,7 +12,7 @@ function policyAt(world: World, Arn = '', missing = 'was not found'): IAM.Policy
   if (/^arn:[\w-]+:iam::aws:policy\//.test(Arn)) return { Arn, PolicyName: nameIn(Arn) };
   const policy = world.policies.get(nameIn(Arn).toLowerCase());
   if (policy?.Arn === Arn && iamShows(world, policy.CreateDate)) return policy;
-  throw new Refusal('NoSuchEntity', `Policy ${Arn} ${missing}.`, 404);
+  throw new AwsError('NoSuchEntity', `Policy ${Arn} ${missing}.`, 404);
 }
 
 function checkDocument(document = ''): string {
@@ -20,7 +20,7 @@ function checkDocument(document = ''): string {
     JSON.parse(document);
     return document;
   } catch {
-    throw new Refusal('MalformedPolicyDocument', 'Syntax errors in policy.');
+    throw new AwsError('MalformedPolicyDocument', 'Syntax errors in policy.');
   }
 }
 
@@ -50,7 +50,7 @@ export const policyActions: Actions = {
   DeletePolicy(world, { PolicyArn = '' }: IAM.DeletePolicyRequest) {
     policyAt(world, PolicyArn);
     if ([...world.roles.values()].some(({ attached }) => attached.has(PolicyArn))) {
-      throw new Refusal('DeleteConflict', 'Cannot delete a policy attached to entities.', 409);
+      throw new AwsError('DeleteConflict', 'Cannot delete a policy attached to entities.', 409);
     }
     world.policies.delete(nameIn(PolicyArn).toLowerCase());
   },
@@ -58,13 +58,13 @@ export const policyActions: Actions = {
     const { attached } = shownRole(world, RoleName);
     policyAt(world, PolicyArn, 'does not exist or is not attachable');
     if (attached.size >= POLICIES_PER_ROLE && !attached.has(PolicyArn)) {
-      throw new Refusal('LimitExceeded', `Cannot exceed quota for PoliciesPerRole: ${POLICIES_PER_ROLE}`, 409);
+      throw new AwsError('LimitExceeded', `Cannot exceed quota for PoliciesPerRole: ${POLICIES_PER_ROLE}`, 409);
     }
     attached.add(PolicyArn);
   },
   DetachRolePolicy(world, { RoleName, PolicyArn = '' }: IAM.DetachRolePolicyRequest) {
     if (!shownRole(world, RoleName).attached.delete(PolicyArn)) {
-      throw new Refusal('NoSuchEntity', `Policy ${PolicyArn} was not found.`, 404);
+      throw new AwsError('NoSuchEntity', `Policy ${PolicyArn} was not found.`, 404);
     }
   },
   ListAttachedRolePolicies: (world, { RoleName }: IAM.ListAttachedRolePoliciesRequest) => ({

@@ -1,7 +1,7 @@
 import type { IamInstanceProfileSpecification } from '@aws-sdk/client-ec2';
 import type * as IAM from '@aws-sdk/client-iam';
 import { conflict, iamShows, noSuch, roleNamed, taken } from './roles.js';
-import { type Actions, invalid, type ProfileRecord, Refusal, type World } from './world.js';
+import { type Actions, AwsError, invalid, type ProfileRecord, type World } from './world.js';
 
 function profileNamed(world: World, name = ''): ProfileRecord {
   const record = world.profiles.get(name.toLowerCase());
@@ -32,7 +32,7 @@ export const profileActions = {
   AddRoleToInstanceProfile(world, { InstanceProfileName, RoleName }: IAM.AddRoleToInstanceProfileRequest) {
     const [record, { role }] = [profileNamed(world, InstanceProfileName), roleNamed(world, RoleName)];
     if (record.profile.Roles?.length) {
-      throw new Refusal('LimitExceeded', 'Cannot exceed quota for InstanceSessionsPerInstanceProfile: 1', 409);
+      throw new AwsError('LimitExceeded', 'Cannot exceed quota for InstanceSessionsPerInstanceProfile: 1', 409);
     }
     [record.profile.Roles, record.roleAddedAt] = [[role], Date.now()];
   },
@@ -59,7 +59,7 @@ export function resolveProfile(
   if (Name && Arn) {
     const message =
       "The parameter 'iamInstanceProfile.name' may not be used in combination with 'iamInstanceProfile.arn'";
-    throw new Refusal('InvalidParameterCombination', message);
+    throw new AwsError('InvalidParameterCombination', message);
   }
   const { propagationMs, staleMs } = world.options;
   const seenUpTo = at - propagationMs - (world.random() < 0.5 ? staleMs : 0);

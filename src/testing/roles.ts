@@ -1,10 +1,10 @@
 import type * as IAM from '@aws-sdk/client-iam';
-import { type Actions, Refusal, type RoleRecord, type World } from './world.js';
+import { type Actions, AwsError, type RoleRecord, type World } from './world.js';
 
-export const noSuch = (what: string): Refusal => new Refusal('NoSuchEntity', `${what} cannot be found.`, 404);
-export const taken = (what: string): Refusal => new Refusal('EntityAlreadyExists', `${what} already exists.`, 409);
-export const conflict = (first: string): Refusal =>
-  new Refusal('DeleteConflict', `Cannot delete entity, must ${first} first.`, 409);
+export const noSuch = (what: string): AwsError => new AwsError('NoSuchEntity', `${what} cannot be found.`, 404);
+export const taken = (what: string): AwsError => new AwsError('EntityAlreadyExists', `${what} already exists.`, 409);
+export const conflict = (first: string): AwsError =>
+  new AwsError('DeleteConflict', `Cannot delete entity, must ${first} first.`, 409);
 
 /** Whether IAM's own replicas have heard of something that happened at this time. */
 export const iamShows = (world: World, at: Date | number | undefined): boolean =>

@@ -2,7 +2,7 @@ import type * as EC2 from '@aws-sdk/client-ec2';
 import { list } from './listing.js';
 import { DEFAULT_GROUP, DEFAULT_VPC } from './network.js';
 import { tagsFor } from './tags.js';
-import { ACCOUNT, type Actions, Refusal, type World } from './world.js';
+import { ACCOUNT, type Actions, AwsError, type World } from './world.js';
 
 type Reference = Pick<EC2.SecurityGroup, 'GroupId' | 'GroupName'>;
 type RuleChange = Reference &
@@ -19,7 +19,7 @@ function find(world: World, reference: Reference, at?: number): EC2.SecurityGrou
   const words = reference.GroupId
     ? `'${reference.GroupId}' does not exist`
     : `'${reference.GroupName}' does not exist in default VPC '${DEFAULT_VPC}'`;
-  throw new Refusal('InvalidGroup.NotFound', `The security group ${words}`);
+  throw new AwsError('InvalidGroup.NotFound', `The security group ${words}`);
 }
 
 /** The groups of a launch. One that the simulator never created passes. */
@@ -64,9 +64,9 @@ const change =
     const [rules, asked] = [group[side] ?? [], rulesIn(world, input)];
     const [has, askedKeys] = [new Set(rules.map(keyOf)), asked.map(keyOf)];
     if (adds && askedKeys.some((key) => has.has(key)))
-      throw new Refusal('InvalidPermission.Duplicate', 'the specified rule already exists');
+      throw new AwsError('InvalidPermission.Duplicate', 'the specified rule already exists');
     if (!adds && !askedKeys.every((key) => has.has(key))) {
-      throw new Refusal('InvalidPermission.NotFound', 'The specified rule does not exist in this security group.');
+      throw new AwsError('InvalidPermission.NotFound', 'The specified rule does not exist in this security group.');
     }
     group[side] = adds ? [...rules, ...asked] : rules.filter((rule) => !askedKeys.includes(keyOf(rule)));
     return { Return: true };
@@ -89,13 +89,13 @@ export const securityGroupActions: Actions = {
   CreateSecurityGroup(world, input: EC2.CreateSecurityGroupRequest) {
     const { GroupName, Description, VpcId = DEFAULT_VPC } = input;
     if (!GroupName || !Description) {
-      throw new Refusal(
+      throw new AwsError(
         'MissingParameter',
         `The request must contain the parameter ${GroupName ? 'GroupDescription' : 'GroupName'}`,
       );
     }
     if ([...world.securityGroups.values()].some((one) => one.GroupName === GroupName && one.VpcId === VpcId)) {
-      throw new Refusal(
+      throw new AwsError(
         'InvalidGroup.Duplicate',
         `The security group '${GroupName}' already exists for VPC '${VpcId}'`,
       );
@@ -116,8 +116,8 @@ export const securityGroupActions: Actions = {
   DeleteSecurityGroup(world, input: EC2.DeleteSecurityGroupRequest) {
     const { GroupId = '', GroupName } = find(world, input);
     if (GroupId === DEFAULT_GROUP)
-      throw new Refusal('CannotDelete', 'The default security group cannot be deleted by a user');
-    if (isHeld(world, GroupId)) throw new Refusal('DependencyViolation', `resource ${GroupId} has a dependent object`);
+      throw new AwsError('CannotDelete', 'The default security group cannot be deleted by a user');
+    if (isHeld(world, GroupId)) throw new AwsError('DependencyViolation', `resource ${GroupId} has a dependent object`);
     world.securityGroups.delete(GroupId);
     world.resources.delete(GroupId);
     world.deleted.add(GroupId).add(`group ${GroupName}`);

@@ -17,7 +17,7 @@ import { tagActions } from './tags.js';
 import { templateActions } from './templates.js';
 import { volumeActions } from './volumes.js';
 import type { Dialect } from './wire.js';
-import { type Actions, dryRun, Refusal, type World } from './world.js';
+import { type Actions, AwsError, dryRun, type World } from './world.js';
 
 export interface Service {
   name: string;
@@ -71,9 +71,9 @@ export function checkAction(name: string, mayBePrefix = false): void {
 
 /** A stub refuses by throwing. A mistake in the stub itself stays what it is. */
 function asRefusal(thrown: unknown): unknown {
-  const { code, name, message = '', status } = Object(thrown) as Partial<Refusal>;
+  const { code, name, message = '', status } = Object(thrown) as Partial<AwsError>;
   const isMistake = /^(|(|Type|Range|Reference|Syntax|Assertion)Error|ERR_\w+)$/.test(code ?? name ?? '');
-  return isMistake ? thrown : new Refusal(code ?? name ?? '', message, status);
+  return isMistake ? thrown : new AwsError(code ?? name ?? '', message, status);
 }
 
 /** Gives the output of a request, from the latest stub for its action or else from the simulator. */
@@ -92,7 +92,7 @@ export async function carryOut(
   }
   const run = actions[action];
   if (!run)
-    throw new Refusal(
+    throw new AwsError(
       'NotSimulated',
       `The simulator does not know ${action}. Answer it with stub('${action}', handler).`,
     );

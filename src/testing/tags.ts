@@ -1,8 +1,8 @@
 import type * as EC2 from '@aws-sdk/client-ec2';
-import { type Actions, invalid, Refusal } from './world.js';
+import { type Actions, AwsError, invalid } from './world.js';
 
-const tooMany = (): Refusal =>
-  new Refusal('TagLimitExceeded', 'The maximum number of Tags for a resource has been reached.');
+const tooMany = (): AwsError =>
+  new AwsError('TagLimitExceeded', 'The maximum number of Tags for a resource has been reached.');
 
 export function checkTags(tags: EC2.Tag[] = []): void {
   if (tags.length === 0) throw invalid('You must specify one or more tags to create');

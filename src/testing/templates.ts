@@ -1,6 +1,6 @@
 import type * as EC2 from '@aws-sdk/client-ec2';
 import { list } from './listing.js';
-import { type Actions, checkToken, Refusal, type TemplateRecord, type World } from './world.js';
+import { type Actions, AwsError, checkToken, type TemplateRecord, type World } from './world.js';
 
 export function findTemplate(
   world: World,
@@ -13,7 +13,7 @@ export function findTemplate(
   const [code, which] = id
     ? ['InvalidLaunchTemplateId.NotFound', `ID ${id}`]
     : ['InvalidLaunchTemplateName.NotFoundException', `name ${name}`];
-  throw new Refusal(code, `The specified launch template, with template ${which}, does not exist.`);
+  throw new AwsError(code, `The specified launch template, with template ${which}, does not exist.`);
 }
 
 export function findVersion(
@@ -26,7 +26,7 @@ export function findVersion(
   const data = versions[number - 1];
   if (data) return { number, data };
   const message = `Could not find the specified version ${Version} for the launch template with ID ${LaunchTemplateId}.`;
-  throw new Refusal('InvalidLaunchTemplateId.VersionNotFound', message);
+  throw new AwsError('InvalidLaunchTemplateId.VersionNotFound', message);
 }
 
 export const templateActions: Actions = {
@@ -35,7 +35,7 @@ export const templateActions: Actions = {
     checkToken(input.ClientToken, 128);
     const create = (): object => {
       if ([...world.templates].some((one) => one.LaunchTemplateName === LaunchTemplateName)) {
-        throw new Refusal('InvalidLaunchTemplateName.AlreadyExistsException', 'Launch template name already in use.');
+        throw new AwsError('InvalidLaunchTemplateName.AlreadyExistsException', 'Launch template name already in use.');
       }
       const names = { LaunchTemplateId: world.newId('lt'), LaunchTemplateName };
       world.templates.add({ ...names, versions: [LaunchTemplateData] });

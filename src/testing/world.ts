@@ -6,7 +6,7 @@ import type { Fault, SimulatorOptions } from './types.js';
 export const ACCOUNT = '111122223333';
 
 /** An error that AWS answers with. */
-export class Refusal extends Error {
+export class AwsError extends Error {
   constructor(
     readonly code: string,
     message: string,
@@ -165,7 +165,7 @@ export class World {
     if (missing.length === 0) return ids as string[];
     const [code, noun] = NOT_FOUND[prefixOf(missing[0])] ?? ['InvalidID', 'ID'];
     const named = missing.filter((id) => prefixOf(id) === prefixOf(missing[0]));
-    throw new Refusal(
+    throw new AwsError(
       code,
       named.length > 1 ? `The ${noun}s '${named.join(', ')}' do not exist` : `The ${noun} '${named[0]}' does not exist`,
     );
@@ -189,7 +189,7 @@ export class World {
     if (bound.parameters !== parameters) {
       const message =
         'Arguments on this idempotent request are inconsistent with arguments used in previous request(s).';
-      throw new Refusal('IdempotentParameterMismatch', message);
+      throw new AwsError('IdempotentParameterMismatch', message);
     }
     check();
     const result = (bound.result ?? create()) as Result;
@@ -198,10 +198,10 @@ export class World {
   }
 }
 
-export const invalid = (message: string): Refusal => new Refusal('InvalidParameterValue', message);
+export const invalid = (message: string): AwsError => new AwsError('InvalidParameterValue', message);
 
-export const dryRun = (): Refusal =>
-  new Refusal('DryRunOperation', 'Request would have succeeded, but DryRun flag is set.', 412);
+export const dryRun = (): AwsError =>
+  new AwsError('DryRunOperation', 'Request would have succeeded, but DryRun flag is set.', 412);
 
 export function checkToken(token = '', longest = 64): void {
   if (token.length > longest)

@@ -9,7 +9,7 @@ export const quote = (text: unknown): string => capped(JSON.stringify(text) ?? '
 export const seconds = (ms: number): string => `${ms < 10_000 ? Math.round(ms / 100) / 10 : Math.round(ms / 1000)} s`;
 
 /** Lists ids for a message, the first few only. */
-export const some = (ids: string[]): string =>
+export const listOf = (ids: string[]): string =>
   ids.slice(0, 5).join(', ') + (ids.length > 5 ? ` and ${ids.length - 5} more` : '');
 
 /** Someone else's error or text as a sentence. Only its first line: a signature error goes on to quote the session token. */

@@ -39,10 +39,10 @@ export async function keepLooking<T>(
   policy: Policy,
 ): Promise<T> {
   let last: { state: string; output?: unknown } | undefined;
-  call.waitFor(`${subject} to show that it is ready`, () =>
+  call.describeWait(`${subject} to show that it is ready`, () =>
     last ? `It last saw: ${last.state}.` : 'It had seen nothing yet.',
   );
-  call.limitWait();
+  call.startWait();
 
   const lookOnce = async (): Promise<Look<{ value: T }>> => {
     const sight = outputOf(await retry(call, subject, look, policy, BACKOFF));

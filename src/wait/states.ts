@@ -1,7 +1,7 @@
 // Finds the state in a reply of any service: it is the field that the waiter reads. Nothing else of a reply is shown.
 import { asText } from '../rules/thrown.js';
 import { isPlain } from '../util/plain.js';
-import { quote, relay, some } from '../util/text.js';
+import { listOf, quote, relay } from '../util/text.js';
 
 type Fields = Record<string, unknown>;
 
@@ -45,5 +45,5 @@ export function traceStates(reply: object): { copy: object; describe: () => stri
   };
   // The waiter goes on to turn the whole reply into JSON, which would read every field.
   const copy = Object.assign(trace(reply) as object, isPlain(reply) && { toJSON: () => 'the reply' });
-  return { copy, describe: () => some([...seen].sort()) || 'a reply with no state' };
+  return { copy, describe: () => listOf([...seen].sort()) || 'a reply with no state' };
 }

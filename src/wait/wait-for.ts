@@ -21,7 +21,7 @@ const isFromAws = (error: unknown): boolean =>
 const policy: Policy = (failure, usual) =>
   isServerError(failure)
     ? UNTIL_THE_DEADLINE
-    : failure.reason === 'throttled' || failure.reason === 'busy'
+    : failure.reason === 'throttled' || failure.reason === 'contention'
       ? usual
       : undefined;
 
@@ -39,7 +39,7 @@ export function waitFor<T>(
   type Value = Exclude<T, Falsy | void>;
   return withCall('read', options, (call) => {
     if (typeof check !== 'function') {
-      call.refuse(
+      call.assertValid(
         issue('check', 'It is not a function.', 'Give one that returns a truthy value when the wait is over.'),
       );
     }

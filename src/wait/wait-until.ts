@@ -50,7 +50,7 @@ async function operationOf(call: Call, client: Client, waiter: Waiter, input: ob
     verdictOf(waiter, input, (sent) => ((command = sent), Promise.resolve({}))),
   );
   if (!command || !verdict) {
-    call.refuse(
+    call.assertValid(
       issue(
         'waiter',
         "This is not one of the SDK's waiters.",
@@ -61,7 +61,7 @@ async function operationOf(call: Call, client: Client, waiter: Waiter, input: ob
   const { operation, namespace } = namesOf(command ?? {});
   if (namespace && (namespaceOf(client) ?? namespace) !== namespace) {
     const problem = `This is a client for ${quote(serviceOf(client))}, which has no ${operation} of this waiter's.`;
-    call.refuse(issue('client', problem, "Give a client from the waiter's package."));
+    call.assertValid(issue('client', problem, "Give a client from the waiter's package."));
   }
   return operation;
 }
@@ -83,7 +83,7 @@ export function waitUntil<Configuration extends { client: unknown }, Input, Resu
 ): Promise<Reply<Result>> {
   return withCall('read', options, async (call) => {
     const sender = client as Client;
-    call.refuse(argumentIssues(sender, input));
+    call.assertValid(argumentIssues(sender, input));
     const asked = copyPlain(input as object);
     const operation = await operationOf(call, sender, waiter, asked);
     const pacer = pacerFor(call, sender, WAITERS);

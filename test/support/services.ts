@@ -43,12 +43,12 @@ export const SELF_CONTAINED = {
   sigv4aSigningRegionSet: [],
 } as { region: string };
 
-export interface Refusal {
+export interface ErrorText {
   code: string;
   message: string;
   status?: number;
 }
-type Answer = Refusal | 'lost';
+type Answer = ErrorText | 'lost';
 
 /** A wait that was meant to last this long. Its last pause can add a few seconds. */
 export const about = (seconds: number) =>
@@ -57,7 +57,7 @@ export const about = (seconds: number) =>
 export const jsonError = (status: number, code: string, message: string, headers = {}) =>
   reply(status, JSON.stringify({ __type: code, message }), { 'x-amzn-errortype': code, ...headers });
 
-function encodeError(service: string, { code, message, status = 400 }: Refusal, method: string) {
+function encodeError(service: string, { code, message, status = 400 }: ErrorText, method: string) {
   if (service === 'S3')
     return reply(
       status,
@@ -161,13 +161,13 @@ export function services(options: SettlePluginOptions = {}) {
       if (!ok) throw error;
     },
     /** How many whole seconds a call that is always refused takes to give AWS's error. With one request, it is 0. */
-    async waits(name: string, input: object, refusal: Refusal, config?: object) {
+    async waits(name: string, input: object, refusal: ErrorText, config?: object) {
       const { error, ms, requests } = await call(name, input, () => refusal, {}, config);
       if (!error?.$metadata && !error?.cause?.$metadata) throw error;
       return requests === 1 ? 0 : Math.round(ms / 1000);
     },
     /** Whether a call that is refused once is repeated. It throws if the call ends in any other way. */
-    async retries(name: string, input: object, refusal: Refusal, config?: object) {
+    async retries(name: string, input: object, refusal: ErrorText, config?: object) {
       const { ok, error, requests } = await call(name, input, (count) => count === 1 && refusal, {}, config);
       if (requests !== (ok ? 2 : 1)) throw error;
       return ok;

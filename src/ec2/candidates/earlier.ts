@@ -2,7 +2,7 @@ import type { EC2Client, Instance, RunInstancesCommandInput } from '@aws-sdk/cli
 import type { Call } from '../../core/call.js';
 import { InvalidInputError, issue } from '../../core/errors.js';
 import { tokenFor } from '../../core/token.js';
-import { some } from '../../util/text.js';
+import { listOf } from '../../util/text.js';
 import { idsOf } from '../instances/state.js';
 import { firstAttempt } from '../launch/attempt.js';
 import { findLaunch } from '../launch/find.js';
@@ -56,7 +56,7 @@ export async function findEarlier(
     return mayBe(named) ? named : candidates.findIndex((_, i) => mayBe(i));
   };
 
-  call.waitFor('any earlier launch under this key to show');
+  call.describeWait('any earlier launch under this key to show');
   const found = await Promise.all(
     [...new Set(candidates.map(({ client }) => client))].map(async (ec2) => {
       const own = ownTokens.flatMap((tokens, i) => (candidates[i]?.client === ec2 ? [...tokens] : []));
@@ -76,6 +76,6 @@ export async function findEarlier(
   const input = candidates[candidate]?.input;
   if (input)
     return { candidate, launched: { output: { ...reservation, $metadata: {} }, plan: planOf(call, input, first) } };
-  const problem = `An earlier call with this key launched ${some(idsOf(reservation.Instances))}, which none of these would launch.`;
+  const problem = `An earlier call with this key launched ${listOf(idsOf(reservation.Instances))}, which none of these would launch.`;
   throw new InvalidInputError(issue('candidates', problem, 'Give the same candidates, or a new key.'));
 }

@@ -31,7 +31,7 @@ function tokenClashes(candidates: Candidate[]): InputIssue[] {
 
 /** Copies and checks every candidate, with one error for all, and gives each its token under the key. */
 export async function readCandidates(call: Call, candidates: readonly Candidate[]): Promise<Candidate[]> {
-  call.refuse(shapeIssues(candidates));
+  call.assertValid(shapeIssues(candidates));
   const issues: InputIssue[][] = [];
   const checked = await Promise.all(
     candidates.map(async ({ client, input }, i): Promise<Candidate> => {
@@ -45,7 +45,7 @@ export async function readCandidates(call: Call, candidates: readonly Candidate[
       }
     }),
   );
-  call.refuse([...issues.flat(), ...tokenClashes(checked)]);
+  call.assertValid([...issues.flat(), ...tokenClashes(checked)]);
 
   const key = call.options.idempotencyKey;
   if (key === undefined) return checked;

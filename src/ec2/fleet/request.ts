@@ -33,7 +33,7 @@ interface FleetAttempt extends Attempt {
 }
 
 /** The refusals that may pass. Where a reply mixes several, the first of these decides. */
-const PASSING: Reason[] = ['profile', 'propagation', 'throttled', 'busy', 'not-found'];
+const PASSING: Reason[] = ['profile', 'propagation', 'throttled', 'contention', 'not-found'];
 
 /** An instant fleet reports its failures inside a 200. With no instance, that is a refusal. */
 function refusalIn(call: Call, output: Output): Failure {
@@ -41,8 +41,8 @@ function refusalIn(call: Call, output: Output): Failure {
   const [passing] = PASSING.flatMap((reason) => readings.filter((reading) => reading.reason === reason));
   // A throttle has no limit of its own, so beside a pool that is full it would hide that for ever.
   const isMixed =
-    (passing?.reason === 'throttled' || passing?.reason === 'busy') &&
-    readings.some(({ reason }) => reason !== 'throttled' && reason !== 'busy');
+    (passing?.reason === 'throttled' || passing?.reason === 'contention') &&
+    readings.some(({ reason }) => reason !== 'throttled' && reason !== 'contention');
   const advice: Budget = {
     key: 'mixed',
     event: 'throttled',

@@ -3,7 +3,7 @@ import type { Call } from '../../core/call.js';
 import { AGAIN, briefPauseMs, type Look, poll } from '../../core/poll.js';
 import { Shared } from '../../pacing/share.js';
 import { now } from '../../util/clock.js';
-import { relay, some } from '../../util/text.js';
+import { listOf, relay } from '../../util/text.js';
 import { describeVisible } from './describe.js';
 import { InstanceStateError } from './error.js';
 import { idsOf, isDead, reasonOf } from './state.js';
@@ -42,13 +42,13 @@ export class InstanceWait {
   }
 
   error(reason: InstanceStateError['reason'], message: string, cause?: unknown): InstanceStateError {
-    const whole = `${message} This call's instances are ${some(this.ids)}.`;
+    const whole = `${message} This call's instances are ${listOf(this.ids)}.`;
     return new InstanceStateError(whole, reason, [...this.ids], this.instances(), cause);
   }
 
-  refuseDead(dead = this.instances().filter(isDead)): void {
+  throwIfDead(dead = this.instances().filter(isDead)): void {
     const [first] = dead;
-    if (first) throw this.error('died', `${some(idsOf(dead))} is ${first.State?.Name}: ${relay(reasonOf(first))}`);
+    if (first) throw this.error('died', `${listOf(idsOf(dead))} is ${first.State?.Name}: ${relay(reasonOf(first))}`);
   }
 
   /** Describes the instances. Once one is in `state`, a replica that shows the state before does not take that back. */
@@ -58,7 +58,7 @@ export class InstanceWait {
       const isStale = this.#stateOf(instance.InstanceId) === state && instance.State?.Name === BEFORE[state];
       if (!isStale) this.#seen.set(instance.InstanceId, instance);
     }
-    if (state !== 'terminated') this.refuseDead();
+    if (state !== 'terminated') this.throwIfDead();
     return visible;
   }
 
@@ -69,8 +69,8 @@ export class InstanceWait {
     const stoppedAt = new Map<string | undefined, number>();
     const behind = (): string[] => this.ids.filter((id) => this.#stateOf(id) !== state);
     const states = (): string[] => behind().map((id) => `${id} is ${this.#stateOf(id) ?? 'not found'}`);
-    this.call.waitFor(`${some(this.ids)} to be ${state}`, () => `${some(states())}.`);
-    this.call.limitWait();
+    this.call.describeWait(`${listOf(this.ids)} to be ${state}`, () => `${listOf(states())}.`);
+    this.call.startWait();
 
     const { calls } = waits.join(this.call, this.ec2, '', () => undefined);
     let askedAt = startedAt;
@@ -89,7 +89,7 @@ export class InstanceWait {
       // Just after StartInstances, "stopped" may be stale. If it stays so, the start has failed.
       const staysStopped = ({ InstanceId }: Instance): boolean =>
         askedAt - (stoppedAt.get(InstanceId) ?? Infinity) >= this.call.notFoundGraceMs;
-      if (state === 'running') this.refuseDead(this.instances().filter(staysStopped));
+      if (state === 'running') this.throwIfDead(this.instances().filter(staysStopped));
 
       const left = behind();
       const unknown = alone ? left.filter((id) => !hasShown(id) && isOverdue(id)) : [];

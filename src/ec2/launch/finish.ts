@@ -1,7 +1,7 @@
 import type { EC2Client, RunInstancesCommandInput, RunInstancesCommandOutput } from '@aws-sdk/client-ec2';
 import type { Call } from '../../core/call.js';
 import { isRepeatable } from '../../core/token.js';
-import { some } from '../../util/text.js';
+import { listOf } from '../../util/text.js';
 import { idsOf, isDead, type KnownInstance } from '../instances/state.js';
 import { InstanceWait } from '../instances/wait.js';
 import { addMissingTags } from '../tagging/after-launch.js';
@@ -22,11 +22,11 @@ export async function finishLaunch(
 ): Promise<LaunchOutput> {
   const instances = output.Instances ?? [];
   const instanceIds = idsOf(instances);
-  call.emit({ type: 'launched', instanceIds }, `Launched ${some(instanceIds)}.`);
+  call.emit({ type: 'launched', instanceIds }, `Launched ${listOf(instanceIds)}.`);
 
   const wait = new InstanceWait(call, ec2, instanceIds, instances);
   if (!instances.every(isDead)) await addMissingTags(call, ec2, request, plan, output);
-  wait.refuseDead();
+  wait.throwIfDead();
   if (call.options.until !== 'running') return output as LaunchOutput;
   const running = await untilRunning(wait, () => request, isRepeatable(call, request));
   return { ...output, Instances: running as KnownInstance[] };

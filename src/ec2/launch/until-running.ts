@@ -6,7 +6,7 @@ import { AGAIN, poll } from '../../core/poll.js';
 import { type Policy, request } from '../../core/retry.js';
 import { profileSource } from '../../iam/source.js';
 import { now } from '../../util/clock.js';
-import { quote, relay, some } from '../../util/text.js';
+import { listOf, quote, relay } from '../../util/text.js';
 import { InstanceStateError } from '../instances/error.js';
 import { idsOf, isSettled } from '../instances/state.js';
 import type { InstanceWait } from '../instances/wait.js';
@@ -61,9 +61,9 @@ async function attachProfiles(
 
   const old = lacking().filter((one) => repeatable && isSettled(one, call.startedOn(ec2)));
   if (old.length > 0) {
-    throw new Error(`An earlier call launched ${some(idsOf(old))}, whose profile may have been removed on purpose.`);
+    throw new Error(`An earlier call launched ${listOf(idsOf(old))}, whose profile may have been removed on purpose.`);
   }
-  call.waitFor(`the instance profile to show on ${some(idsOf(lacking()))}`);
+  call.describeWait(`the instance profile to show on ${listOf(idsOf(lacking()))}`);
   const showsWithin = (ms: number, endsAt = now() + ms): Promise<boolean> =>
     poll(call.signal, async () => {
       await wait.look('running');
@@ -89,7 +89,7 @@ export async function untilRunning(
   const unknown = await wait
     .reach('running', wait.call.propagationTimeoutMs)
     .catch(failAs('timeout', 'The wait ended early.'));
-  if (unknown.length > 0) throw wait.error('timeout', `EC2 launched ${some(unknown)}, but does not show it.`);
+  if (unknown.length > 0) throw wait.error('timeout', `EC2 launched ${listOf(unknown)}, but does not show it.`);
   await attachProfiles(wait, launchOf, repeatable).catch(
     failAs('no-profile', 'An instance is running with no instance profile.'),
   );

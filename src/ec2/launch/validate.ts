@@ -32,7 +32,7 @@ export async function readRequest<Input>(
   rules: (input: Input, surroundings: Surroundings) => InputIssue[],
 ): Promise<Input> {
   const check = readInput(call, schema, input);
-  call.waitFor("the client's region");
+  call.describeWait("the client's region");
   const partition = partitionOf(await regionOf(ec2, call.signal));
   return check((copy) => rules(copy, { partition, allowPlaceholders: call.options.allowPlaceholders }));
 }

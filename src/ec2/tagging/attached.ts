@@ -2,7 +2,7 @@ import type { Instance } from '@aws-sdk/client-ec2';
 import { AGAIN, type Look, poll } from '../../core/poll.js';
 import { awsTime } from '../../sdk/client.js';
 import { now } from '../../util/clock.js';
-import { seconds, some } from '../../util/text.js';
+import { listOf, seconds } from '../../util/text.js';
 import { describeVisible } from '../instances/describe.js';
 import { idsOf, isDead, isPending, isSettled, reasonOf } from '../instances/state.js';
 import { type Blueprint, ownInterfaces, ownVolumes, showsAllInterfaces, showsAllVolumes } from '../launch/blueprint.js';
@@ -61,12 +61,12 @@ export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS
 
     if (dead[0]) {
       pending.instanceIds = pending.instanceIds.filter((id) => !idsOf(dead).includes(id));
-      return { cause: new Error(`${some(idsOf(dead))} died before every ${type} showed: ${reasonOf(dead[0])}`) };
+      return { cause: new Error(`${listOf(idsOf(dead))} died before every ${type} showed: ${reasonOf(dead[0])}`) };
     }
     if (waiting.size === 0) return undefined;
     const unknownInstance = isOverdue && hasUnseen();
     if (!isLast && !unknownInstance) return AGAIN;
-    const message = `After ${seconds(waitedMs)}, not every ${type} of ${some([...waiting] as string[])} had shown.`;
+    const message = `After ${seconds(waitedMs)}, not every ${type} of ${listOf([...waiting] as string[])} had shown.`;
     return { cause: new Error(message), unknownInstance };
   });
 }

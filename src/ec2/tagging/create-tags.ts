@@ -7,7 +7,7 @@ import { Shared } from '../../pacing/share.js';
 import type { Failure } from '../../sdk/outcome.js';
 import { now } from '../../util/clock.js';
 import { sleep } from '../../util/signals.js';
-import { some } from '../../util/text.js';
+import { listOf } from '../../util/text.js';
 import type { PendingTags } from './pending.js';
 
 export type Step = PendingTags['tags'][number];
@@ -53,7 +53,10 @@ export function taggerFor(call: Call, ec2: EC2Client, { resourceType, tags }: St
       if (outcome.type !== 'answered') return outcome;
       // Ids may have become quicker to show, which only an earlier try can find out.
       lag.ms *= 0.99;
-      call.emit({ type: 'tagged', resourceType, resourceIds: Resources }, `Tagged ${resourceType} ${some(Resources)}.`);
+      call.emit(
+        { type: 'tagged', resourceType, resourceIds: Resources },
+        `Tagged ${resourceType} ${listOf(Resources)}.`,
+      );
     }
     return undefined;
   };

@@ -1,6 +1,6 @@
 import type { RunInstancesCommandOutput } from '@aws-sdk/client-ec2';
 import { SettleError } from '../../core/errors.js';
-import { relay, some } from '../../util/text.js';
+import { listOf, relay } from '../../util/text.js';
 import { idsOf } from '../instances/state.js';
 import type { PendingTags } from './pending.js';
 
@@ -25,7 +25,7 @@ export class TaggingError extends SettleError {
 }
 
 export function taggingError(output: RunInstancesCommandOutput, pending: PendingTags, cause: unknown): TaggingError {
-  const ids = some(idsOf(output.Instances));
+  const ids = listOf(idsOf(output.Instances));
   const types = pending.tags.map(({ resourceType }) => resourceType).join(', ');
   const advice = pending.instanceIds.length > 0 ? ' Finish with resumeTagging(ec2, error.pending).' : '';
   const message = `Launched ${ids}, but tags are missing (${types}). ${relay(cause)}${advice}`;

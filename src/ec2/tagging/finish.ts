@@ -13,7 +13,7 @@ export async function finishTagging(job: Job): Promise<Stop | undefined> {
   try {
     for (const step of [...pending.tags]) {
       const { resourceType } = step;
-      call.waitFor(`every ${resourceType} to be tagged`);
+      call.describeWait(`every ${resourceType} to be tagged`);
       const tagger = taggerFor(call, ec2, step);
       const stop = await (resourceType === 'instance'
         ? tagInstances(job, tagger)

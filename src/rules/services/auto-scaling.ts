@@ -28,5 +28,5 @@ export const AUTO_SCALING: Rule[] = [
     message: /^Provided (Load Balancers|Target Groups|Traffic Sources) may not be valid/i,
   },
   // These come as 500s, but the API reference describes them as refusals that pass.
-  { reason: 'busy', code: /^(ServiceLinkedRoleFailure|ResourceContention)/ },
+  { reason: 'contention', code: /^(ServiceLinkedRoleFailure|ResourceContention)/ },
 ];

@@ -66,8 +66,8 @@ export const EC2: Rule[] = [
   { reason: 'spot-price', code: /^SpotMaxPriceTooLow$/ },
 
   // EC2's list of error codes, and hashicorp/terraform-provider-aws#12533
-  { reason: 'busy', code: /^ConcurrentTagAccess/ },
-  { reason: 'busy', code: /^IncorrectState$/, message: /InstanceIdentityProfileNotFound/ },
+  { reason: 'contention', code: /^ConcurrentTagAccess/ },
+  { reason: 'contention', code: /^IncorrectState$/, message: /InstanceIdentityProfileNotFound/ },
   // aws-samples/aws-cloud9-bootstrapping-example#5, Enterprise-CMCS/eAPD#2304
   { reason: 'has-profile', code: /^IncorrectState$/, message: /existing association/i },
   { reason: 'not-running', code: /^IncorrectInstanceState$/ },

@@ -21,7 +21,8 @@ class FinalError extends Error {
 function isLeftAlone(error: unknown): boolean {
   const { $metadata } = fieldsOf(error);
   const { type, reason } = failureOf(error);
-  const isOrdinary = type === 'refused' && !/^(throttled|busy|quota)$/.test(reason) && !$metadata?.clockSkewCorrected;
+  const isOrdinary =
+    type === 'refused' && !/^(throttled|contention|quota)$/.test(reason) && !$metadata?.clockSkewCorrected;
   return isOrdinary && Number($metadata?.httpStatusCode) < 500;
 }
 
