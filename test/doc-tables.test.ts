@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { AROUND_A_LAUNCH } from '../src/plugin/launch-calls.js';
-import { RULES } from '../src/rules/by-service.js';
-import type { Rule } from '../src/rules/rule.js';
+import { KNOWN_RACES, type KnownRace } from '../src/rules/known.js';
 import { SERVICES } from '../src/testing/services.js';
 
 /** The rows of the table whose heading has these cells. */
@@ -24,14 +23,12 @@ function tableIn(page: string, ...head: string[]) {
 }
 
 test("the plugin's page lists each client that has a rule, under that rule's time", () => {
-  const clientsWith = (holds: (rule: Rule) => boolean) =>
-    Object.keys(RULES)
-      .filter((client) => RULES[client].some(holds))
-      .join(', ');
-  expect(tableIn('docs/plugin.md', 'ErrorText', 'Clients', 'For')?.map(([, clients]) => clients)).toEqual([
-    clientsWith(({ reason }) => reason === 'look-alike'),
-    clientsWith(({ reason, after }) => /^(profile|propagation|contention)$/.test(reason) && !after),
-    clientsWith(({ after }) => after !== undefined),
+  const clientsWith = (holds: (race: KnownRace) => boolean) =>
+    [...new Set(KNOWN_RACES.filter(holds).map(({ service }) => service))].sort((a, b) => a.localeCompare(b)).join(', ');
+  expect(tableIn('docs/plugin.md', 'Refusal', 'Clients', 'For')?.map(([, clients]) => clients)).toEqual([
+    clientsWith(({ wait }) => wait === 'short'),
+    clientsWith(({ wait }) => wait === 'long'),
+    clientsWith(({ wait }) => typeof wait === 'object'),
   ]);
 });
 

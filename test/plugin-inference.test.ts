@@ -3,7 +3,8 @@ import { AddRoleToInstanceProfileCommand, CreateInstanceProfileCommand, CreateRo
 import { getSettlePlugin, runInstances, waitForInstances } from 'aws-settle';
 import { describe, expect, test, vi } from 'vitest';
 import { Memory } from '../src/plugin/memory.js';
-import { effectsOf, isWrite } from '../src/plugin/writes.js';
+import { effectsOf } from '../src/plugin/writes.js';
+import { isWrite } from '../src/rules/naming.js';
 import scripts from './data/aws-scripts.json' with { type: 'json' };
 import { MISTAKES, NEW_ROLE, RACES, ROLE } from './support/other-services.js';
 import { callOf, type ErrorText, services } from './support/services.js';

@@ -4,11 +4,11 @@ import {
   type AutoScalingGroup,
   DescribeScalingActivitiesCommand,
 } from '@aws-sdk/client-auto-scaling';
-import { type Call, TimeUp, withClient } from '../core/call.js';
+import { type Call, type TimeUp, withClient } from '../core/call.js';
 import { issue, textIssues } from '../core/errors.js';
 import { allPages, orThrow } from '../core/lookup.js';
 import type { SettleOptions } from '../core/options.js';
-import { AGAIN, jitter, type Look, poll } from '../core/poll.js';
+import { AGAIN, type Grace, jitter, type Look, poll } from '../core/poll.js';
 import { request } from '../core/retry.js';
 import { Shared } from '../pacing/share.js';
 import { now } from '../util/clock.js';
@@ -55,7 +55,6 @@ export function waitForGroupCapacity(
     const { calls } = waits.join(call, autoScaling, '', () => undefined);
     const progress = new Progress();
     const told = new Set<string>();
-    let seenAt = now();
     let readAt = now() + READ_SPACING_MS * (calls.size - 1);
     let isMissing = false;
     let last: AutoScalingGroup | undefined;
@@ -75,13 +74,12 @@ export function waitForGroupCapacity(
       }
     };
 
-    const look = async (): Promise<Look<AutoScalingGroup>> => {
-      const missingMs = now() - seenAt;
-      const isLast = missingMs >= call.notFoundGraceMs && (isMissing || !last);
+    const look = async (grace: Grace): Promise<Look<AutoScalingGroup>> => {
+      const isLast = grace.isOver() && (isMissing || !last);
       const group = await describeGroup(call, autoScaling, name, isLast);
       isMissing = !group;
       if (!group) {
-        const problem = `Group ${quote(name)} does not exist (it was missing for ${seconds(missingMs)}).`;
+        const problem = `Group ${quote(name)} does not exist (it was missing for ${seconds(grace.waitedMs())}).`;
         const fix = 'Check the name and the region.';
         if (isLast) call.assertValid(issue('name', problem, fix));
         return AGAIN;
@@ -93,18 +91,17 @@ export function waitForGroupCapacity(
         const message = `Group ${quote(name)} has ${inService} of ${desired} in service.`;
         call.emit({ type: 'capacity', groupName: name, inService, desired }, message);
       }
-      [last, seenAt] = [group, now()];
+      last = group;
+      grace.renew();
       if (inService >= desired) return group;
       call.describeWait(`group ${quote(name)} to reach its capacity`);
       if (now() >= readAt) await checkProgress(group);
       return AGAIN;
     };
 
-    try {
-      return await poll(call.signal, look, () => jitter(1750));
-    } catch (error) {
-      if (!(error instanceof TimeUp && last)) throw error;
-      throw capacityError('timeout', last, progress.failures, `time ran out after ${seconds(call.elapsedMs())}`, error);
-    }
+    const timedOut = (timeUp: TimeUp): Error | undefined =>
+      last &&
+      capacityError('timeout', last, progress.failures, `time ran out after ${seconds(call.elapsedMs())}`, timeUp);
+    return poll(call, look, { pauseMs: () => jitter(1750), timedOut });
   });
 }

@@ -1,5 +1,5 @@
-import type { Reason } from '../rules/rule.js';
-import type { Budget, Failure } from '../sdk/outcome.js';
+import type { Reason } from '../rules/launch.js';
+import type { Advice, Budget, Failure } from '../sdk/outcome.js';
 import { now } from '../util/clock.js';
 import type { Call } from './call.js';
 
@@ -9,18 +9,22 @@ const NETWORK_MS = 150_000;
 /** Time in the queue is free until this many refusals. Without a limit, a crowd of mistakes would take hours to fail. */
 const REFUSALS_BEFORE_QUEUE_COUNTS = 5;
 
-export const notFoundFor = (ms: number): Budget => ({ key: 'not-found', event: 'not-found', ms });
+/** The plugin can prolong this wait. */
+export function notFoundFor(ms: number, advice?: Advice): Budget {
+  const { key = 'not-found', until, ms: advisedMs = 0 } = advice?.budget ?? {};
+  return { key, until, ms: Math.max(ms, advisedMs) };
+}
 
 /** The budget for each reason that may pass. */
-export function usualBudget(call: Call, reason: Reason): Budget | undefined {
-  const propagation: Budget = { key: 'propagation', event: 'propagation', ms: call.propagationTimeoutMs };
-  const network = (tries: number): Budget => ({ key: 'network', event: 'network', ms: NETWORK_MS, tries });
+export function usualBudget(call: Call, reason: Reason, advice?: Advice): Budget | undefined {
+  const propagation: Budget = { key: 'propagation', ms: call.propagationTimeoutMs };
+  const network = (tries: number): Budget => ({ key: 'network', ms: NETWORK_MS, tries });
   const budgets: Partial<Record<Reason, Budget>> = {
     profile: propagation,
     propagation,
-    'not-found': notFoundFor(call.notFoundGraceMs),
-    throttled: { key: 'throttled', event: 'throttled', ms: Infinity },
-    contention: { ...propagation, key: 'contention', event: 'throttled' },
+    'not-found': notFoundFor(call.notFoundGraceMs, advice),
+    throttled: { key: 'throttled', ms: Infinity },
+    contention: { ...propagation, key: 'contention' },
     'no-answer': network(8),
     'not-delivered': network(3),
     'stale-signature': network(3),
@@ -28,19 +32,8 @@ export function usualBudget(call: Call, reason: Reason): Budget | undefined {
   return budgets[reason];
 }
 
-/** The longer of the two. It keeps the advice's key, so that its wait does not start anew when its write has aged. */
-export const extended = (budget: Budget, advice: Budget | undefined): Budget =>
-  advice?.until ? { ...advice, ms: budget.ms } : budget;
-
-/** The usual budget, with what the plugin knows. Only "not found" is prolonged: a call's other limits are its own. */
-export function budgetFor(call: Call, { reason, advice }: Failure): Budget | undefined {
-  const usual = usualBudget(call, reason);
-  if (!usual || !advice || advice.overrides) return advice ?? usual;
-  return reason === 'not-found' ? extended(usual, advice) : { ...usual, because: advice.because, note: advice.note };
-}
-
 interface Account {
-  first: Budget;
+  budget: Budget;
   ms: number;
   queuedMs: number;
   failures: number;
@@ -63,9 +56,9 @@ export class Spending {
     // An answer from AWS shows that the network works again.
     if (key !== 'network') this.#accounts.delete('network');
 
-    const account = this.#accounts.get(key) ?? { first: budget, ms: 0, queuedMs: 0, failures: 0 };
+    const account = this.#accounts.get(key) ?? { budget, ms: 0, queuedMs: 0, failures: 0 };
     this.#accounts.set(key, account);
-    const { ms, until = 0, tries = Infinity } = budget.until === undefined ? budget : account.first;
+    const { ms, until = -Infinity, tries = Infinity } = account.budget;
     const freeMs = ++account.failures < REFUSALS_BEFORE_QUEUE_COUNTS ? account.queuedMs : 0;
     return account.failures < tries && (Math.max(0, account.ms - freeMs) < ms || now() < until);
   }

@@ -1,4 +1,4 @@
-import type { Because } from '../sdk/outcome.js';
+import type { Because, RetryReason } from '../sdk/outcome.js';
 
 /**
  * What happened, by `type`. Later releases may add types.
@@ -10,7 +10,7 @@ export type EventDetail =
       type: 'retry';
       operation: string;
       attempt: number;
-      reason: 'propagation' | 'not-found' | 'throttled' | 'network';
+      reason: RetryReason;
       /** The write that explains the refusal, where the plugin has seen one. */
       because?: Because;
     }

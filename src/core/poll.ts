@@ -1,4 +1,6 @@
+import { now } from '../util/clock.js';
 import { sleep } from '../util/signals.js';
+import { type Call, TimeUp } from './call.js';
 
 /** What a look returns to ask for another. */
 export const AGAIN = Symbol('again');
@@ -10,12 +12,44 @@ export const jitter = (ms: number): number => Math.round(ms * (1 + Math.random()
 /** With a round trip added, this is still under the second between a crowd's batches, so that a call misses none. */
 export const briefPauseMs = (): number => jitter(440);
 
-/** Repeats `look` until it returns a value or throws, or the signal aborts. */
-export async function poll<T>(signal: AbortSignal, look: () => Promise<Look<T>>, pauseMs = briefPauseMs): Promise<T> {
-  for (;;) {
-    signal.throwIfAborted();
-    const result = await look();
-    if (result !== AGAIN) return result;
-    await sleep(signal, pauseMs());
+/**
+ * The time that something has had to show: since the poll began, or since it was renewed. It runs to the start of the
+ * current look, so that a slow answer does not pass for a late one. A `key` gives a thing a time of its own.
+ */
+export interface Grace {
+  waitedMs(key?: string): number;
+  /** `ms` is `notFoundGraceMs` by default. */
+  isOver(ms?: number, key?: string): boolean;
+  renew(key?: string): void;
+}
+
+interface PollOptions {
+  pauseMs?: () => number;
+  /** The error at the deadline. Where it gives none, the call ends in a `DeadlineError`. */
+  timedOut?: (timeUp: TimeUp) => Error | undefined;
+}
+
+/** Repeats `look` until it returns a value or throws, or the call ends. */
+export async function poll<T>(
+  call: Call,
+  look: (grace: Grace) => Promise<Look<T>>,
+  { pauseMs = briefPauseMs, timedOut }: PollOptions = {},
+): Promise<T> {
+  const [startedAt, renewedAt] = [now(), new Map<string | undefined, number>()];
+  let askedAt = startedAt;
+  const grace: Grace = {
+    waitedMs: (key) => askedAt - (renewedAt.get(key) ?? startedAt),
+    isOver: (ms = call.notFoundGraceMs, key) => grace.waitedMs(key) >= ms,
+    renew: (key) => void renewedAt.set(key, askedAt),
+  };
+  try {
+    for (; ; askedAt = now()) {
+      call.signal.throwIfAborted();
+      const result = await look(grace);
+      if (result !== AGAIN) return result;
+      await sleep(call.signal, pauseMs());
+    }
+  } catch (error) {
+    throw (error instanceof TimeUp && timedOut?.(error)) || error;
   }
 }

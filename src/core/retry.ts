@@ -1,21 +1,21 @@
 import pRetry, { type Options } from 'p-retry';
 import { pacerFor } from '../pacing/pacer.js';
 import type { Client } from '../sdk/client.js';
-import type { Budget, Failure, Outcome } from '../sdk/outcome.js';
+import type { Advice, Budget, Failure, Outcome, RetryReason } from '../sdk/outcome.js';
 import { type Command, send } from '../sdk/send.js';
 import { sleep } from '../util/signals.js';
 import { relay } from '../util/text.js';
-import { budgetFor, extended, notFoundFor, Spending } from './budget.js';
+import { notFoundFor, Spending, usualBudget } from './budget.js';
 import type { Call } from './call.js';
 
 /** Chooses the budget for a failure, given the usual one. With none, the failure is final. */
-export type Policy = (failure: Failure, usual: Budget | undefined) => Budget | undefined;
+export type Policy = (failure: Failure, usual: Budget | undefined, advice?: Advice) => Budget | undefined;
 
 /** The usual budgets, with another time for "not found". */
 export const notFoundUpTo =
   (ms: number): Policy =>
-  ({ reason, advice }, usual) =>
-    reason === 'not-found' ? extended(notFoundFor(ms), advice) : usual;
+  ({ reason }, usual, advice) =>
+    reason === 'not-found' ? notFoundFor(ms, advice) : usual;
 
 /** For a request that the call can do without. */
 export const onlyThrottles: Policy = ({ reason }, usual) => (reason === 'throttled' ? usual : undefined);
@@ -28,8 +28,15 @@ export const NEARLY_FLAT: Backoff = { minTimeout: 450, factor: 1.015, maxTimeout
 const LONGEST_RETRY_AFTER_MS = 60_000;
 const JITTER_AT_CAP_MS = 450;
 
-/** p-retry repeats only what throws an Error. */
-const FAILED = new Error('The attempt failed.');
+/** The retry event's `reason`, for the usual budgets whose key is not one already. */
+const REASONS: Record<string, RetryReason> = { contention: 'throttled', server: 'network' };
+
+/** p-retry repeats what throws an Error. */
+class FailedAttempt extends Error {
+  constructor(readonly failure: Failure) {
+    super();
+  }
+}
 
 /** What p-retry's own pause lacks: AWS's Retry-After, and jitter once the pause has reached its cap. */
 function extraPauseMs(
@@ -43,7 +50,7 @@ function extraPauseMs(
 }
 
 /** Repeats `attempt` for as long as its failure's budget allows, and gives the last outcome. Only an abort throws. */
-export function retry<T>(
+export async function retry<T>(
   call: Call,
   operation: string,
   attempt: () => Promise<Outcome<T>>,
@@ -52,31 +59,48 @@ export function retry<T>(
 ): Promise<Outcome<T>> {
   const { signal } = call;
   const spending = new Spending();
+  // The latest attempt, until it has been decided to make another.
+  let latest: Promise<Outcome<T>> | undefined;
 
-  // The result goes past p-retry, which drops a success once its signal has aborted, and wraps what is no Error.
-  return new Promise((resolve, reject) => {
-    const tryOnce = async (attemptNumber: number): Promise<void> => {
-      const outcome = await attempt();
-      const budget = outcome.type === 'answered' ? undefined : policy(outcome, budgetFor(call, outcome));
-      if (outcome.type === 'answered' || !budget || !spending.allows(outcome, budget)) {
-        call.retrying(undefined);
-        return resolve(outcome);
-      }
-      signal.throwIfAborted();
-      call.retrying(outcome.error);
-      const message = `${operation} will be tried again: ${relay(outcome.error)} ${budget.note ?? ''}`.trim();
-      const { event: reason, because } = budget;
-      call.emit({ type: 'retry', operation, attempt: attemptNumber, reason, ...(because && { because }) }, message);
-      const extraMs = extraPauseMs(outcome, backoff, attemptNumber - 1);
-      if (extraMs > 0) await sleep(signal, extraMs);
-      throw FAILED;
-    };
-    pRetry(
-      (attemptNumber) =>
-        tryOnce(attemptNumber).catch((error) => (error === FAILED ? Promise.reject(error) : reject(error))),
-      { ...backoff, retries: Infinity, randomize: true, signal },
-    ).catch(() => reject(signal.reason));
-  });
+  const tryOnce = async (): Promise<void> => {
+    const outcome = await (latest = attempt());
+    if (outcome.type !== 'answered') throw new FailedAttempt(outcome);
+  };
+  const onFailedAttempt: Options['onFailedAttempt'] = async ({ error, attemptNumber }) => {
+    if (!(error instanceof FailedAttempt)) return;
+    const { failure } = error;
+    const advice = failure.advise?.();
+    const usual = advice?.overrides ? undefined : usualBudget(call, failure.reason, advice);
+    const budget = policy(failure, usual ?? advice?.budget, advice);
+    if (!budget || !spending.allows(failure, budget)) return;
+
+    latest = undefined;
+    signal.throwIfAborted();
+    call.retrying(failure.error);
+    const { because, note = '' } = advice ?? {};
+    const key = budget.key as RetryReason;
+    const reason = key === advice?.budget.key ? advice.reason : (REASONS[key] ?? key);
+    const message = `${operation} will be tried again: ${relay(failure.error)} ${note}`.trim();
+    call.emit({ type: 'retry', operation, attempt: attemptNumber, reason, ...(because && { because }) }, message);
+    const extraMs = extraPauseMs(failure, backoff, attemptNumber - 1);
+    if (extraMs > 0) await sleep(signal, extraMs);
+  };
+
+  try {
+    await pRetry(tryOnce, {
+      ...backoff,
+      retries: Infinity,
+      randomize: true,
+      signal,
+      onFailedAttempt,
+      shouldRetry: () => !latest,
+    });
+  } catch (error) {
+    // Otherwise the attempt speaks for itself: p-retry drops a success once its signal has aborted, and replaces what is no Error.
+    if (!latest) throw signal.aborted ? signal.reason : error;
+  }
+  call.retrying(undefined);
+  return latest as Promise<Outcome<T>>;
 }
 
 /** Sends one request when the client's pace allows. */

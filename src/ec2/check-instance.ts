@@ -9,7 +9,6 @@ import { notFoundUpTo } from '../core/retry.js';
 import { readInput } from '../input/read-input.js';
 import { awsTime } from '../sdk/client.js';
 import type { Failure } from '../sdk/outcome.js';
-import { now } from '../util/clock.js';
 import { quote } from '../util/text.js';
 import { compare, type InstanceCheck } from './check/compare.js';
 import { readActual } from './check/read-actual.js';
@@ -39,13 +38,12 @@ export function checkInstance(
     const surroundings = { partition: undefined, allowPlaceholders: call.options.allowPlaceholders };
     const asked = readInput(call, RunInstancesRequest$, input)((copy) => launchIssues(copy, '', surroundings));
     call.describeWait(`instance ${quote(instanceId)} and its volumes to show`);
-    let graceEndsAt = now() + call.notFoundGraceMs;
     let blueprint: Blueprint | undefined;
 
-    return poll(call.signal, async () => {
+    return poll(call, async (grace) => {
       const shared = await batch(call, ec2, INSTANCES, [instanceId]);
       if (shared.failure && shared.failure.reason !== 'not-found') throw shared.failure.error;
-      if (shared.items.length === 0 && !shared.failure && now() < graceEndsAt) return AGAIN;
+      if (shared.items.length === 0 && !shared.failure && !grace.isOver()) return AGAIN;
       const own = { alone: true, policy: notFoundUpTo(0) };
       const instance = shared.items[0] ?? orThrow(await batch(call, ec2, INSTANCES, [instanceId], own))[0];
       // EC2 answers with an empty list for an instance that was terminated a while ago.
@@ -54,7 +52,7 @@ export function checkInstance(
       // The instance's own AMI, so that a request for another is one difference, and not one for each volume too.
       blueprint ??= await readBlueprint(call, ec2, asked, instance.ImageId, isGone);
       if (isPending(instance) && !showsAllVolumes(instance, blueprint)) {
-        graceEndsAt = now() + call.notFoundGraceMs;
+        grace.renew();
         if (call.elapsedMs() < call.propagationTimeoutMs) return AGAIN;
         throw call.timeUp();
       }
@@ -62,7 +60,7 @@ export function checkInstance(
       // On a young instance, something absent may only be late.
       const mayShow =
         !isSettled(instance, awsTime(ec2)) && result.differences.some(({ actual }) => actual === undefined);
-      return mayShow && now() < graceEndsAt ? AGAIN : result;
+      return mayShow && !grace.isOver() ? AGAIN : result;
     });
   });
 }

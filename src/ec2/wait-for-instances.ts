@@ -1,5 +1,5 @@
 import type { EC2Client } from '@aws-sdk/client-ec2';
-import { TimeUp, withClient } from '../core/call.js';
+import { withClient } from '../core/call.js';
 import { type InputIssue, issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { quote, seconds } from '../util/text.js';
@@ -33,12 +33,10 @@ export function waitForInstances(
     call.assertValid(argumentIssues(instanceIds, state));
     const wait = new InstanceWait(call, ec2, [...instanceIds]);
 
-    const unknown = await wait.reach(state, call.notFoundGraceMs).catch((error: unknown) => {
-      // If no instance has shown, we cannot say that any exists.
-      throw error instanceof TimeUp && wait.instances().length > 0
-        ? wait.error('timeout', error.message, error)
-        : error;
-    });
+    // If no instance has shown, we cannot say that any exists.
+    const unknown = await wait.reach(state, call.notFoundGraceMs, (timeUp) =>
+      wait.instances().length > 0 ? wait.error('timeout', timeUp.message, timeUp) : undefined,
+    );
     call.assertValid(
       unknown.map((id) => ({
         path: `instanceIds[${wait.ids.indexOf(id)}]`,

@@ -24,13 +24,13 @@ export function waitForInstanceProfile(
     let shown: string | undefined;
     call.describeWait(`IAM to show instance profile ${quote(profile)} with a role`, () => shown);
 
-    return poll(call.signal, async () => {
-      const waitedMs = call.elapsedMs();
+    return poll(call, async (grace) => {
       const sighting = await lookUp(call, iam, profile);
       shown = describeSighting(sighting, profile);
       call.emit({ type: 'profile-check', profile, status: sighting.status }, shown);
       if (sighting.status === 'ready') return sighting.profile;
-      if (waitedMs < call.notFoundGraceMs) return AGAIN;
+      if (!grace.isOver()) return AGAIN;
+      const waitedMs = grace.waitedMs();
       const message = await explainSighting(sighting, profile, waitedMs, () => roleHint(call.signal, iam, profile));
       throw new InstanceProfileError(message, sighting.status, profile, waitedMs);
     });

@@ -27,7 +27,7 @@ function start(iam: IAMClient, profile: string, calls: Set<Call>): Watch {
     calls.forEach((call) => call.emit({ type: 'profile-check', profile, status }, message));
 
   withCall('read', { signal: stop.signal }, (call) =>
-    poll(call.signal, async () => {
+    poll(call, async () => {
       const askedAt = now();
       watch.latest = { ...(await lookUp(call, iam, profile)), askedAt };
       tell(watch.latest.status, describeSighting(watch.latest, profile));

@@ -60,8 +60,8 @@ class Gate {
       [this.#refusalsToClose, this.#closedBy, this.#probe] = [REFUSALS_TO_CLOSE_AGAIN, undefined, undefined];
     } else if (outcome.reason === 'profile' || outcome.reason === 'throttled') {
       // The other calls have sent nothing, whatever became of this request.
-      const { reason, error, profile, retryAfterMs, advice } = outcome;
-      shared = { type: 'refused', unsent: true, reason, error, profile, retryAfterMs, advice };
+      const { reason, error, profile, retryAfterMs, advise } = outcome;
+      shared = { type: 'refused', unsent: true, reason, error, profile, retryAfterMs, advise };
       if (outcome.reason === 'profile' && --this.#refusalsToClose <= 0) {
         this.#closedBy = shared;
         this.#probe ??= call;

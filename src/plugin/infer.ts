@@ -1,35 +1,21 @@
-// The five inferences of docs/plugin.md. Each asks whether a refusal has its wording, and which write explains it.
+// The table of inferences. A row says which wording it is for, and finds the write that explains it. Pure.
 import { nameOf } from '../iam/profile.js';
 import {
-  ABOUT_A_POLICY,
-  ABOUT_A_ROLE,
-  ABOUT_ACCESS,
-  ASSUMING,
-  BEING_DELETED,
-  CANNOT_DELETE,
-  DENIAL,
-  DENIED_PRINCIPAL,
-  DENIES_THE_CALLER,
-  HELD_BY_EC2,
-  IN_USE,
-  LASTING_STATE,
-  LATER,
-  MALFORMED,
-  MISSING_CODE,
-  NAME_TAKEN,
-  NEEDS_STOP,
-  NEVER,
-  NOT_BY_WAITING,
-  OWN_STATE,
-  UNDER_WAY,
-  UNKNOWN_CREDENTIALS,
-  WRONG_STATE,
-} from '../rules/signs.js';
+  GLOBAL,
+  iamArnsIn,
+  IDENTITIES,
+  identitiesMeantBy,
+  isArn,
+  isIamArn,
+  isUnique,
+  NAMED_ELSEWHERE,
+  needsItsNoun,
+} from '../rules/naming.js';
+import { endsWith, type Kind, kindOf, mayBeSame, wordsOf } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
 import type { Memory, Note } from './memory.js';
-import { endsWith, type Identifier, isArn, isUnique, type Kind, mayBeSame, singular, wordsOf } from './names.js';
-import { isGlobal } from './place.js';
-import { missingIn, namesIn, type Refusal } from './refusal.js';
+import type { Identifier } from './names.js';
+import type { Refusal, Sign } from './refusal.js';
 
 /** A write that explains a refusal, and the name by which it does. */
 export interface Evidence {
@@ -37,9 +23,14 @@ export interface Evidence {
   name: string;
 }
 
-export interface Inference {
-  type: 'identity' | 'not-found' | 'busy' | 'in-use';
-  evidence: Evidence;
+interface Inference {
+  name: string;
+  /** It is for a refusal with any of these signs, and none of `unless`. */
+  when: Sign[];
+  unless: Sign[];
+  /** Without this, the wording is enough. */
+  evidence?: (refusal: Refusal, memory: Memory) => Evidence | undefined;
+  time?: 'teardown';
 }
 
 type Find = (name: string) => Note | undefined;
@@ -64,67 +55,47 @@ const byField = (identifiers: Identifier[]): string[][] =>
 
 const isCreate = ({ verb }: Refusal): boolean => verb === 'create';
 
-function newIdentity(refusal: Refusal, memory: Memory): Evidence | undefined {
-  const { text, message, code, place, names, leaves } = refusal;
-  const identity = (name: string, kinds: RegExp): Evidence | undefined => {
-    const note = memory
-      .about(name, place)
-      .find(
-        ({ write, kinds: [kind], isPart }) =>
-          write.place.service === 'IAM' && !write.frees && !isPart && kinds.test(kind?.join(' ') ?? ''),
-      );
-    return note && { note, name: note.names.find((one) => !isArn(one)) ?? name };
-  };
-  if (UNKNOWN_CREDENTIALS.test(text)) return identity(place.accessKeyId ?? '', /^access key$/);
-  // IAM speaks of roles in all its refusals. Only a principal in a policy is checked against a slower copy.
-  const isIam = place.service === 'IAM';
-  const isAboutAccess = (isIam ? /principal/ : ABOUT_ACCESS).test(text);
-  if (!(isAboutAccess || (!isIam && ABOUT_A_POLICY.test(message))) || MALFORMED.test(text)) return undefined;
-
-  const ANY = /(role|instance profile|user)$/;
-  const isIamArn = (name: string): boolean => /^arn:[\w-]+:(iam|sts):/.test(name);
-  const kindsIn = (words: string): RegExp | undefined =>
-    /role/i.test(words)
-      ? /(role|instance profile)$/
-      : /profile/i.test(words)
-        ? /instance profile$/
-        : /user|principal/i.test(words)
-          ? ANY
-          : undefined;
-  const inRequest = leaves
-    .filter(({ value }) => isAboutAccess || value.includes('{'))
-    .flatMap(({ path, value }) => {
-      // An ARN may be anywhere, such as in a policy's JSON. A plain name counts only in a field for an identity.
-      const arns = value.match(/arn:[\w-]{1,20}:iam::\d{12}:[\w+=,.@/-]{1,600}/g) ?? [];
-      const kinds = isIam || isArn(value) ? undefined : kindsIn(path.join());
-      return [...arns.map((arn) => identity(arn, ANY)), kinds && identity(nameOf(value), kinds)].filter(
-        (one) => one !== undefined,
-      );
-    });
-
-  // Under another code, a service relays the denial of a role that it was given.
-  const [principal] = namesIn(refusal, DENIED_PRINCIPAL.exec(message)?.[0] ?? '');
-  if (principal && !ASSUMING.test(text)) return DENIAL.test(code) ? undefined : identity(principal, ANY);
-  const mayBeUnrelated = DENIAL.test(code) || MISSING_CODE.test(code) || DENIES_THE_CALLER.test(message);
-  if ((mayBeUnrelated && !ABOUT_A_ROLE.test(message)) || /pass role/.test(message)) return undefined;
-  // Where the message names an identity, it is about that one.
-  if (names.some(isIamArn)) return newest(names.filter(isIamArn).map((arn) => identity(arn, ANY)));
-  const kinds = kindsIn(message);
-  return newest([...inRequest, ...names.map((name) => kinds && identity(name, kinds))]);
+/** The latest write that made or changed an identity of one of these kinds. */
+function identity({ place }: Refusal, memory: Memory, name: string, kinds: string[]): Evidence | undefined {
+  const note = memory
+    .about(name, place)
+    .find(
+      ({ write, kinds: [kind], isPart }) =>
+        write.place.service === 'IAM' && !write.frees && !isPart && kinds.includes(kind?.at(-1) ?? ''),
+    );
+  return note && { note, name: note.names.find((one) => !isArn(one)) ?? name };
 }
 
-/** Other services refer to these services' things by their plain names. */
-const NAMED_ELSEWHERE = /^(EC2|S3|KMS)$/;
+/** An ARN may be anywhere, such as in a policy's JSON. A plain name counts only in a field for an identity. */
+const identitiesIn = ({ leaves, signs, place }: Refusal): { name: string; kinds: string[] }[] =>
+  leaves
+    .filter(({ value }) => signs.has('access') || value.includes('{'))
+    .flatMap(({ path, value }) => {
+      const kinds = place.service === 'IAM' || isArn(value) ? [] : identitiesMeantBy(path.join());
+      return [
+        ...iamArnsIn(value).map((name) => ({ name, kinds: IDENTITIES })),
+        ...(kinds.length > 0 ? [{ name: nameOf(value), kinds }] : []),
+      ];
+    });
 
-/** These calls need their thing to exist, so a refusal that names no kind is about the thing in their name. */
-const NEEDS_ITS_NOUN = /^(get|describe|head|delete|remove|update|modify|detach|disassociate|revoke|deregister|cancel)$/;
-const NEVER_MISSING = /^(item|record|tag|attribute|summary|status|detail)$/;
+function newIdentity(refusal: Refusal, memory: Memory): Evidence | undefined {
+  const { message, names, denied } = refusal;
+  // Where the message names an identity, it is about that one.
+  const named = (denied ? [denied] : names.filter(isIamArn)).map((name) => ({ name, kinds: IDENTITIES }));
+  const meant =
+    named.length > 0
+      ? named
+      : [...identitiesIn(refusal), ...names.map((name) => ({ name, kinds: identitiesMeantBy(message) }))];
+  return newest(meant.map(({ name, kinds }) => identity(refusal, memory, name, kinds)));
+}
+
+const newKey = (refusal: Refusal, memory: Memory): Evidence | undefined =>
+  identity(refusal, memory, refusal.place.accessKeyId ?? '', ['key']);
 
 function newThing(refusal: Refusal, memory: Memory): Evidence | undefined {
-  const { verb, noun, place, given, text } = refusal;
-  const missing = missingIn(refusal);
+  const { verb, noun, place, given, text, missing } = refusal;
   if (!missing) return undefined;
-  const implied = NEEDS_ITS_NOUN.test(verb) && !NEVER_MISSING.test(noun.at(-1) ?? 'item') ? [noun] : [];
+  const implied = needsItsNoun(verb, noun) ? [noun] : [];
   const kinds = missing.kinds.length > 0 || missing.names.length > 0 ? missing.kinds : implied;
   const isKind = (kind: Kind): boolean => kinds.some((one) => mayBeSame(one, kind));
 
@@ -146,61 +117,45 @@ function newThing(refusal: Refusal, memory: Memory): Evidence | undefined {
 }
 
 function busyThing(refusal: Refusal, memory: Memory): Evidence | undefined {
-  const { text, message, verb, noun, place, given, names } = refusal;
-  if (!(WRONG_STATE.test(text) || UNDER_WAY.test(text)) || LASTING_STATE.test(text)) return undefined;
-  // What blocks a delete is usually another thing, and a write to this one does not move that.
-  const isBlocked = verb === 'delete' && (IN_USE.test(message) || CANNOT_DELETE.test(message));
-  if (isBlocked && !OWN_STATE.test(message)) return undefined;
+  const { text, signs, noun, place, given, names } = refusal;
   const find: Find = (name) =>
     memory.about(name, place).find(({ write, effect, kinds }) => {
       const isNamesake = isCreate(refusal) && effect === 'made' && String(kinds[0]) === String(noun);
-      const helps = !NEEDS_STOP.test(text) || write.operation.startsWith('Stop');
+      const helps = !signs.has('needs-stop') || write.operation.startsWith('Stop');
       return (
-        !isNamesake && helps && (write.place.service === place.service || (isUnique(name) && !isGlobal(write.place)))
+        !isNamesake &&
+        helps &&
+        (write.place.service === place.service || (isUnique(name) && !GLOBAL.test(write.place.service)))
       );
     });
 
   // It is about the things that the message names, or else those of a kind that it mentions, or else any.
   const named = names.filter((name) => isUnique(name) || given.some(({ value }) => value === name));
-  const words = new Set(wordsOf(text).map(singular));
+  const words = new Set(kindOf(text));
   const mentioned = given.filter(({ kind }) => words.has(kind.at(-1) ?? ''));
   const byPrefix = [...groupBy(named, (name) => name.split('-', 1)[0]).values()];
   const groups = named.length > 0 ? byPrefix : byField(mentioned.length > 0 ? mentioned : given);
   return newest(groups.map((group) => forAll(group, find)));
 }
 
-function stillInUse({ text, message, verb, place }: Refusal, memory: Memory): Evidence | undefined {
-  if (!IN_USE.test(text) && !(verb === 'delete' && (UNDER_WAY.test(text) || CANNOT_DELETE.test(text))))
-    return undefined;
+function stillInUse({ signs, place }: Refusal, memory: Memory): Evidence | undefined {
   const mayHold = (service: string): boolean =>
-    service === place.service || place.service === 'EC2' || (service === 'EC2' && HELD_BY_EC2.test(message));
+    service === place.service || place.service === 'EC2' || (service === 'EC2' && signs.has('held-by-ec2'));
   const note = memory.teardowns(place).find(({ write }) => mayHold(write.place.service));
   return note && { note, name: note.names[0] ?? '' };
 }
 
-const isMistake = (refusal: Refusal): boolean =>
-  NEVER.test(refusal.text) || (isCreate(refusal) && NAME_TAKEN.test(refusal.text));
+const MISTAKE: Sign[] = ['final', 'taken', 'no-room'];
 
-/** The inferences that a write supports, however long ago it was. */
-export function infer(refusal: Refusal, memory: Memory): Inference[] {
-  if (isMistake(refusal)) return [];
-  const all = { identity: newIdentity, 'not-found': newThing, busy: busyThing, 'in-use': stillInUse };
-  return Object.entries(all).flatMap(([type, explain]) => {
-    const evidence = explain(refusal, memory);
-    return evidence ? { type: type as Inference['type'], evidence } : [];
-  });
-}
-
-/** The inference that needs no write. A throttle or a server error also says "later", but those are the SDK's to retry. */
-export function saysItWillPass(refusal: Refusal, mayBeLater: boolean): boolean {
-  const { text } = refusal;
-  if (isMistake(refusal)) return false;
-  return (
-    UNDER_WAY.test(text) ||
-    (isCreate(refusal) && BEING_DELETED.test(text)) ||
-    (mayBeLater && LATER.test(text) && !NOT_BY_WAITING.test(text))
-  );
-}
+// prettier-ignore
+export const INFERENCES: Inference[] = [
+  { name: 'new-identity', when: ['identity'], unless: [...MISTAKE, 'unknown-credentials', 'malformed', 'caller-denied', 'other-thing-missing'], evidence: newIdentity },
+  { name: 'new-key', when: ['unknown-credentials'], unless: MISTAKE, evidence: newKey },
+  { name: 'new-thing', when: ['missing'], unless: MISTAKE, evidence: newThing },
+  { name: 'busy-thing', when: ['wrong-state', 'under-way'], unless: [...MISTAKE, 'lasting-state', 'delete-blocked'], evidence: busyThing },
+  { name: 'still-in-use', when: ['held'], unless: MISTAKE, evidence: stillInUse, time: 'teardown' },
+  { name: 'will-pass', when: ['will-pass'], unless: MISTAKE },
+];
 
 /** The latest write of this sort to a thing that the request names. */
 export function writtenBefore({ given, place }: Refusal, memory: Memory, after: RegExp): Evidence | undefined {

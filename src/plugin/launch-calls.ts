@@ -1,6 +1,6 @@
 // The calls around a launch. They get the create protocol of the functions, in place of the SDK's retries.
 import { clearImmediate, setImmediate } from 'node:timers';
-import { asDeadlineError, type Call, withCall } from '../core/call.js';
+import { asDeadlineError, withCall } from '../core/call.js';
 import { create, type Identity, nothingWas, unknownOutcome } from '../core/create.js';
 import { OutcomeUnknownError } from '../core/errors.js';
 import { copyOptions } from '../core/options.js';
@@ -10,13 +10,22 @@ import { sizeIssues } from '../input/size.js';
 import { pacerFor } from '../pacing/pacer.js';
 import { fieldsOf } from '../rules/thrown.js';
 import type { Outcome } from '../sdk/outcome.js';
-import { runOnce } from '../sdk/final-error.js';
-import { abortSignalIn, type Context, maxAttemptsIn, operationIn, ownRequestIn, serviceIn } from '../sdk/stack.js';
+import { FinalError } from '../sdk/final-error.js';
+import {
+  abortSignalIn,
+  type Context,
+  maxAttemptsIn,
+  operationIn,
+  ownRequestIn,
+  serviceIn,
+  setAttempts,
+} from '../sdk/stack.js';
 import { type Args, exchange, type Handler, type Result, transmit, type Wire } from '../sdk/wire.js';
 import { copyPlain } from '../util/plain.js';
 import { abortable } from '../util/signals.js';
-import { adviceFor } from './advice.js';
+import { carrying, type Launch, newState, type RequestState, stateIn } from './request.js';
 import type { Settings } from './settings.js';
+import { Waits } from './waits.js';
 
 const WITH_TOKEN = ['RunInstances', 'RequestSpotInstances', 'CreateFleet'];
 
@@ -36,15 +45,6 @@ export const AROUND_A_LAUNCH: Record<string, string[]> = {
 export const isAroundLaunch = (context: Context): boolean =>
   !ownRequestIn(context) && Boolean(AROUND_A_LAUNCH[serviceIn(context)]?.includes(operationIn(context)));
 
-/** One call on its way through the stack. It travels in the arguments, since `cacheMiddleware` shares the context. */
-interface Visit {
-  call: Call;
-  repeatable: boolean;
-  started?: { identity: Identity; result: Promise<Result> };
-}
-const VISIT = Symbol('aws-settle');
-type VisitArgs = Args & { [VISIT]?: Visit };
-
 /** Runs the rest of the stack under the deadline, so that it covers slow credentials, and a logger that throws. */
 export const underDeadline =
   (settings: Settings, context: Context, next: Handler): Handler =>
@@ -52,18 +52,17 @@ export const underDeadline =
     withCall('create', copyOptions(settings.options), async (call) => {
       call.abortWith(abortSignalIn(context));
       const input = sizeIssues(args.input).length > 0 ? args.input : copyPlain(args.input);
-      const visit: Visit = { call, repeatable: isRepeatable(call, input) };
-      const inner: VisitArgs = { ...args, input, [VISIT]: visit };
+      const launch: Launch = { call, repeatable: isRepeatable(call, input), requests: 0 };
       call.describeWait("the client's credentials and endpoint");
       try {
-        return await abortable(call.signal, next(inner));
+        return await abortable(call.signal, next(carrying({ ...args, input }, { ...newState(), launch })));
       } catch (error) {
-        const { started, repeatable } = visit;
-        if (!started) throw asDeadlineError(error, nothingWas('created', repeatable));
-        if (call.signal.aborted && error === call.signal.reason) return started.result;
+        const { loop, repeatable } = launch;
+        if (!loop) throw asDeadlineError(error, nothingWas('created', repeatable));
+        if (call.signal.aborted && error === call.signal.reason) return loop.result;
         // Other middleware may have thrown after a success, or in place of an unknown outcome.
-        throw await started.result.then(
-          () => unknownOutcome(started.identity, error),
+        throw await loop.result.then(
+          () => unknownOutcome(loop.identity, error),
           (own: unknown) => (own instanceof OutcomeUnknownError ? own : error),
         );
       }
@@ -78,13 +77,29 @@ export const withToken = (context: Context, next: Handler): Handler =>
       }
     : next;
 
-/** The attempts under way, each by its own copy of the input. */
-const attempts = new WeakMap<object, Wire>();
+/** For the entry outside the SDK's retries, which must neither show our wrapper nor miscount the requests. */
+export async function unwrap(settings: Settings, context: Context, next: Handler, args: Args): Promise<Result> {
+  const state = stateIn(args);
+  // A middleware further out has rebuilt the arguments.
+  if (!state?.launch) return underDeadline(settings, context, (inner) => unwrap(settings, context, next, inner))(args);
+  const { launch } = state;
+  [launch.loop, launch.requests] = [undefined, 0];
+  let ending: unknown;
+  try {
+    const result = await next({ ...args, input: carrying(args.input, state) });
+    ending = result.output;
+    return result;
+  } catch (error) {
+    throw (ending = FinalError.unwrap(error));
+  } finally {
+    setAttempts(ending, launch.requests);
+  }
+}
 
 export const watchWire =
   (next: Handler): Handler =>
   async (args) => {
-    const wire = attempts.get(args.input);
+    const wire = stateIn(args)?.launch?.wire;
     if (!wire) return next(args);
     let atOnce = true;
     const turn = setImmediate(() => (atOnce = false));
@@ -108,45 +123,51 @@ export interface Route {
   sendsOnce: boolean;
 }
 
-export function createThrough(settings: Settings, context: Context, route: Route, outer: Args): Promise<Result> {
-  const operation = operationIn(context);
-  let requests = 0;
+async function run(
+  settings: Settings,
+  context: Context,
+  route: Route,
+  args: Args,
+  identity: Identity,
+): Promise<Result> {
+  const state = stateIn(args) as Required<RequestState>;
+  const { launch } = state;
+  const { call, repeatable } = launch;
+  const { operation } = identity;
+  const waits = new Waits(settings, context, args.input);
 
-  const run = async ({ call, repeatable }: Visit, identity: Identity, args: Args): Promise<Result> => {
-    const send = async (): Promise<Outcome<Result>> => {
-      const attempt = (wire: Wire): Promise<Result> => {
-        const input = { ...args.input };
-        attempts.set(input, wire);
-        requests += Number(route.sendsOnce);
-        return route.next({ ...args, input });
-      };
-      const outcome = await exchange(call.signal, attempt, ({ output }) => output);
-      return outcome.type === 'refused'
-        ? { ...outcome, advice: adviceFor(settings, context, args.input, outcome) }
-        : outcome;
-    };
-    const tries = route.sendsOnce ? await maxAttemptsIn(context) : 1;
-    const { output } = await create(call, {
-      operation,
-      first: identity,
-      repeatable,
-      diagnosis: diagnoseProfile(call, operation, args.input),
-      send: () => pacerFor(call, route.client, operation).run(call.signal, send),
-      // "Already exists" is true whoever made the group, and code that was written for the bare SDK waits for it.
-      recover: (failure) =>
-        Promise.resolve(failure.reason === 'group-exists' ? { ...failure, type: 'disproved' } : failure),
-      maxUnanswered: identity.clientToken ? undefined : tries,
-    });
-    return output;
+  const attempt = (wire: Wire): Promise<Result> => {
+    wire.advisor = (failure) => () => waits.advise(failure);
+    launch.wire = wire;
+    launch.requests += Number(route.sendsOnce);
+    return route.next(args);
   };
+  const send = async (): Promise<Outcome<Result>> => {
+    const outcome = await exchange(call.signal, attempt, ({ output }) => output);
+    if (outcome.type !== 'answered') state.failure = outcome;
+    return outcome;
+  };
+  const tries = route.sendsOnce ? await maxAttemptsIn(context) : 1;
+  const { output } = await create(call, {
+    operation,
+    first: identity,
+    repeatable,
+    diagnosis: diagnoseProfile(call, operation, args.input),
+    send: () => pacerFor(call, route.client, operation).run(call.signal, send),
+    // "Already exists" is true whoever made the group, and code that was written for the bare SDK waits for it.
+    recover: (failure) =>
+      Promise.resolve(failure.reason === 'group-exists' ? { ...failure, type: 'disproved' } : failure),
+    maxUnanswered: identity.clientToken ? undefined : tries,
+  });
+  return output;
+}
 
-  const handler = (args: VisitArgs): Promise<Result> => {
-    const visit = args[VISIT];
-    // A middleware in between has rebuilt the arguments.
-    if (!visit) return underDeadline(settings, context, handler)(args);
-    const identity = { operation, clientToken: args.input.ClientToken as string | undefined };
-    visit.started = { identity, result: run(visit, identity, args) };
-    return visit.started.result;
-  };
-  return runOnce(outer, () => ({ result: handler(outer), attempts: () => requests }));
+/** For the entry inside the SDK's retries. */
+export function createThrough(settings: Settings, context: Context, route: Route, args: Args): Promise<Result> {
+  const state = stateIn(args);
+  // A middleware has rebuilt the input too.
+  if (!state?.launch) return unwrap(settings, context, (inner) => createThrough(settings, context, route, inner), args);
+  const identity = { operation: operationIn(context), clientToken: args.input.ClientToken as string | undefined };
+  state.launch.loop ??= { identity, result: run(settings, context, route, args, identity) };
+  return state.launch.loop.result.catch((error: unknown) => Promise.reject(FinalError.wrap(error, state.failure)));
 }

@@ -1,7 +1,8 @@
+import { type Arn, isArn, isUnique, readArn } from '../rules/naming.js';
+import { mayBeSame } from '../rules/words.js';
 import type { Place } from '../sdk/stack.js';
 import { now } from '../util/clock.js';
-import { isArn, isUnique, mayBeSame } from './names.js';
-import { type Arn, isSameAccount, isSameRegion, readArn } from './place.js';
+import { isSameAccount, isSameRegion } from './names.js';
 import { effectsOf, sizeAfter, type Thing } from './writes.js';
 
 /** A successful call. */

@@ -1,5 +1,4 @@
-import { failureOf } from '../sdk/failure.js';
-import { unwrapping } from '../sdk/final-error.js';
+import { isWrite } from '../rules/naming.js';
 import {
   addToStack,
   type Context,
@@ -10,11 +9,10 @@ import {
   type Stack,
 } from '../sdk/stack.js';
 import type { Args, Handler, Result } from '../sdk/wire.js';
-import { adviceFor } from './advice.js';
-import { createThrough, isAroundLaunch, underDeadline, watchWire, withToken } from './launch-calls.js';
+import { createThrough, isAroundLaunch, underDeadline, unwrap, watchWire, withToken } from './launch-calls.js';
 import { countRefusals, waitOutRaces } from './other-calls.js';
 import { readSettings, type Settings, type SettlePluginOptions } from './settings.js';
-import { isWrite } from './writes.js';
+import { Waits } from './waits.js';
 
 /** What `client.middlewareStack.use` takes. */
 export interface SettlePlugin {
@@ -28,13 +26,11 @@ const latest = new WeakMap<Stack, Settings>();
 /** Gives a call the handling of its kind, outside the SDK's retries. */
 function handle(settings: Settings, context: Context, next: Handler, args: Args): Promise<Result> {
   const own = ownRequestIn(context);
-  if (isAroundLaunch(context)) return unwrapping(next)(args);
+  if (isAroundLaunch(context)) return unwrap(settings, context, next, args);
   if (!own) return waitOutRaces(settings, context, next, args);
   // One of our functions has its own loop, which is only told what the plugin knows.
-  return next(args).catch((error: unknown) => {
-    if (typeof own === 'object') own.advice = adviceFor(settings, context, args.input, failureOf(error));
-    throw error;
-  });
+  if (own !== true) own.advisor = (failure) => () => new Waits(settings, context, args.input).advise(failure);
+  return next(args);
 }
 
 function entriesFor(settings: Settings, stack: Stack): Entries {

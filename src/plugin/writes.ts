@@ -1,17 +1,8 @@
 // Reads what a successful call did from its verb, and from the identifiers in its input and output. Pure.
+import { BY_PRODUCT, CREATES, DELETES, DETACHES, NOT_NEW, readOperation } from '../rules/naming.js';
+import { endsWith, type Kind, kindOf, startsWith } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
-import {
-  endsWith,
-  type Identifier,
-  identifiersIn,
-  type Kind,
-  leavesOf,
-  onlyReads,
-  readOperation,
-  singular,
-  startsWith,
-  wordsOf,
-} from './names.js';
+import { type Identifier, identifiersIn, isOwn, leavesOf } from './names.js';
 
 /** A thing, by all the names that one call gave it. */
 export interface Thing {
@@ -31,32 +22,6 @@ export interface Effects {
   frees: boolean;
 }
 
-const CREATES =
-  /^(create|run|request|allocate|register|import|copy|upload|publish|restore|provision|launch|clone|send)$/;
-const DELETES = /^(delete|terminate|deregister|release|cancel|destroy|deprovision)$/;
-const DETACHES = /^(detach|disassociate|remove|revoke|unassign|unsubscribe|unregister)$/;
-const CHANGES_NOTHING =
-  /^(assume|invoke|generate|receive|test|validate|simulate|check|verify|select|filter|untag|tag)$/;
-
-/** What a service carries, as opposed to what it is made of. */
-const DATA = /^(item|object|message|record|event|part|data|batch|tag|entry|visibility)$/;
-
-/** What an EC2 call may make besides the thing in its name. */
-const BY_PRODUCT = /^(Instance|NetworkInterface|Volume|SpotInstanceRequest)Ids?$/;
-
-export function isWrite(operation: string): boolean {
-  const { verb, noun } = readOperation(operation);
-  const isData = noun.length === 0 ? verb !== 'subscribe' : DATA.test(noun.at(-1) ?? '');
-  return !onlyReads(operation) && !CHANGES_NOTHING.test(verb) && !isData;
-}
-
-/** Whether an identifier names the thing in the operation's name, and not a parent or something that it refers to. */
-function isOwn({ path, kind }: Identifier, noun: Kind): boolean {
-  if (kind.length > 0) return endsWith(noun, kind);
-  const holder = wordsOf(path.at(-2)?.replace(/^(Summary|Details?|Metadata|Result)$/i, '') ?? '').map(singular);
-  return holder.length === 0 || startsWith(holder, noun) || endsWith(noun, holder);
-}
-
 /** Route 53 gives an id as `/hostedzone/Z1`, and takes it as `Z1` too. */
 const valuesOf = (identifiers: Identifier[]): string[] => [
   ...new Set(
@@ -74,7 +39,7 @@ function thingsMade(service: string, noun: Kind, given: Identifier[], input: obj
     path.length === 1 &&
     !known.has(value) &&
     !startsWith(noun, kind.length < noun.length ? kind : []) &&
-    !/^(revision|request|owner)$/.test(kind[0] ?? '');
+    !NOT_NEW.test(kind[0] ?? '');
   if (own.length + named.length === 0) own = shown.filter(isNews);
   // Such as the KeyName of a key pair.
   if (own.length > 0 && named.length === 0)
@@ -106,7 +71,7 @@ export function effectsOf(service: string, operation: string, input: Record<stri
   const { verb, noun } = readOperation(operation);
   // Deeper down are references and users' own maps, such as a function's environment.
   const given = identifiersIn(leavesOf(input, 2)).filter(
-    (one) => one.path.length === 1 || (startsWith(wordsOf(one.path[0] ?? '').map(singular), noun) && isOwn(one, noun)),
+    (one) => one.path.length === 1 || (startsWith(kindOf(one.path[0] ?? ''), noun) && isOwn(one, noun)),
   );
   const own = given.filter((one) => isOwn(one, noun));
   const each = (identifiers: Identifier[]): Thing[] =>

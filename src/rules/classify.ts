@@ -1,8 +1,4 @@
-import { COMMON, INFORMING, THROTTLES } from './common.js';
-import type { Reason, Rule } from './rule.js';
-import { AUTO_SCALING, RELAYED } from './services/auto-scaling.js';
-import { EC2 } from './services/ec2.js';
-import { IAM } from './services/iam.js';
+import { INFORMING, type Reason, RELAYED, type Rule, RULES } from './launch.js';
 import { asText, codeOf, fieldsOf, wordingOf } from './thrown.js';
 
 /** What an error means for a retry. */
@@ -30,43 +26,34 @@ export interface Reading extends Pick<Classification, 'profile' | 'resourceType'
 
 export const isAboutTags = (reason: Reason): boolean => reason === 'tags-refused' || reason === 'nothing-to-tag';
 
-/** Finds the first rule whose code and message match, of those that apply. Some apply only to a known call. */
-export function match(
-  rules: Rule[],
-  error: unknown,
-  applies = ({ operation, after }: Rule): boolean => !operation && !after,
-): [Reading, Rule] | [] {
+function match(rules: Rule[], error: unknown): Reading | undefined {
   const { $metadata, $retryable, syscall, cause } = fieldsOf(error);
   const trait = $retryable && ($retryable.throttling ? 'retryable-throttle' : 'retryable');
   const others = [$metadata?.httpStatusCode?.toString(), syscall, cause?.code, trait].map(asText).filter(Boolean);
   const codes = [codeOf(error), ...others];
   const whole = wordingOf(error);
   const message = whole.replace(RELAYED, '');
-  for (const rule of rules) {
-    const { reason, code, message: words = /^/ } = rule;
+  for (const { reason, code, message: words = /^/ } of rules) {
     const found = codes.some((one) => code.test(one)) && words.exec(message);
-    if (!found || !applies(rule)) continue;
+    if (!found) continue;
     // Relayed, the refused tags are a template's, and nothing can move those.
-    if (isAboutTags(reason) && message !== whole) return [{ reason: 'other' }, rule];
+    if (isAboutTags(reason) && message !== whole) return { reason: 'other' };
     const { alone, profile = alone, type } = found.groups ?? {};
     const resourceType = type
       ?.toLowerCase()
       .replaceAll(' ', '-')
       .replace(/^spot.*/, 'spot-instances-request');
-    return [{ reason, ...(profile && { profile }), ...(resourceType && { resourceType }) }, rule];
+    return { reason, ...(profile && { profile }), ...(resourceType && { resourceType }) };
   }
-  return [];
+  return undefined;
 }
-
-/** An error does not name its service, so it is read by the rules of the three that our functions call. */
-const READ: Rule[] = [...THROTTLES, ...AUTO_SCALING, ...EC2, ...IAM, ...COMMON];
 
 export const isNetwork = (reason: Reason): boolean => reason === 'no-answer' || reason === 'not-delivered';
 
 /** Like the SDK, it looks for a network failure up to ten causes down. */
 export function read(error: unknown, depth = 0): Reading {
   const { cause } = fieldsOf(error);
-  const [own] = match(READ, error);
+  const own = match(RULES, error);
   if (own) return own;
   const { reason } = cause && depth <= 10 ? read(cause, depth + 1) : { reason: 'other' as const };
   return { reason: isNetwork(reason) ? reason : 'other' };
@@ -94,7 +81,7 @@ const PUBLIC_REASONS: Partial<Record<Reason, Classification['reason']>> = {
  */
 export function classifyError(error: unknown): Classification {
   const reading = read(error);
-  const { reason, ...details } = (reading.reason === 'other' && match(INFORMING, error)[0]) || reading;
+  const { reason, ...details } = (reading.reason === 'other' && match(INFORMING, error)) || reading;
   const given = PUBLIC_REASONS[reason];
   return { kind: KINDS[reason] ?? 'other', ...(given && { reason: given }), ...details };
 }

@@ -1,112 +1,108 @@
-// The general wording from which the plugin infers a race, on any service. Each pattern reads a refusal's code and
-// message as lower-case words, with `#` and a number for each name. A repetition is bounded or anchored, to keep them linear.
+// The general wording from which the plugin infers a race, on any service. Each pattern reads the lower-case words of
+// words.ts. A repetition is bounded or anchored, to keep it linear. Each has a text that only it matches, in
+// test/data/aws-wording.json.
+import type { Wording } from './words.js';
 
-const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'));
+/** These read the code, a full stop, and the message. */
+// prettier-ignore
+const IN_TEXT = {
+  exists: [
+    /already exist|exists already/, /(?<!not|no such) exists( exception| fault)?\. /, /been taken/, /duplicate/,
+    /already (has|have|own|taken|registered|created|present)(?!.{0,60}(in progress|pending|running))/,
+  ],
+  /** Waiting mends none of these, whatever else the refusal says. */
+  final: [
+    /pre ?-?condition/, /conditional (check|request)/, /optimistic lock/, /\bstale\b/, /revision id/, /\be ?tag\b/, /modified since/,
+    /\b(version|token)\b.{0,60}(mismatch|not match|not the (latest|current)|out of date|outdated|has changed)/,
+    /(?<!must )not empty/, /explicit deny/, /satisfy constraint/, /validation errors? detected/, /dry run/,
+  ],
+  /** On a create call, this is another way to say that it exists. */
+  'name-in-use': [/\b(name|identifier|alias)\b.{0,60}(in use|used)/, /^[a-z ]{0,60}in use[a-z ]{0,12}\. $/],
+  'under-way': [
+    /(?<!review )in progress/, /under ?way/, /still (ongoing|processing|running|being)/, /currently (processing|executing)/,
+    /concurrent(ly)? (modif|updat|operation|request|change|access|tag|deploy|attempt|call)/, /(modifi|updat)ed concurrently/,
+    /conflicting (\w+ )?(operation|update|request|change)/, /operation aborted/, /simultaneous/, /temporarily unmodifiable/,
+    /(another|previous|prior|other) (\w+ )?(operation|update|request|change|modification|transaction)s? (is|are|has not|not|on|to (complete|finish))\b/,
+    /\bbeing (created|modified|updated|provisioned|processed|changed|enabled|disabled)/, /pending (update|operation|modification)/,
+    /(operation|update|change) (is )?(running|pending)/, /too many (updates|operations)/, /\bbusy\b/,
+  ],
+  'being-deleted': [/\bbeing deleted/, /deleted recently|recently deleted/],
+  later: [
+    /(try|retry)(ing)? (again |the \w+ (again )?|your \w+ (again )?)?(later|shortly|in (a few|a (little )?(moment|minute|while)|some|\d)|after (a few|a (short )?(while|delay)|some|\d))/,
+    /\bwait (a few|a (moment|minute|while)|some|\d+ (second|minute)|and (try|retry))/,
+  ],
+  /** "Change X and try again", and limits, which ask for more than patience. */
+  'needs-action': [
+    /\b(modify|change|fix|correct|reduce|increase|delete|remove|verify|check|choose)\b.{0,200}\b(and|then) (try|retry)/,
+    /limit/, /quota/, /capacity/,
+  ],
+  access: [
+    /\b(roles?|principals?|instance ?profile|iam)\b/, /assum/, /trust/, /permission/, /authoriz(e|ed|ation)\b/, /privilege/, /credential/, /denied/, /forbidden/,
+    /(unable to|could not|cannot|can not|can't|failed to) (\w+ )?(access|validate|verify|deliver|write|read|publish|put|describe|list|retrieve)/,
+    /(no|not have|insufficient|invalid|grant|lacks?) (\w+ )?access\b/, /insufficient .{0,30}policy/, /(not |in)accessible/,
+  ],
+  principal: [/principal/],
+  /** The request's form is wrong, whichever role it names. */
+  malformed: [
+    /\b(is|are) required/, /required (parameter|field)/, /missing (required )?parameter/, /must be (specified|provided)/, /cannot be used without/,
+    /not a valid (\w+ )?arn/, /no principals/, /syntax/, /valid json/, /not well.formed/, /not supported/, /unsupported(?! (principal|role))/,
+    /(limit|quota) exceeded/, /exceeds? /,
+  ],
+  /** The role's own trust policy decides these, so they are about the role and not the caller. */
+  assuming: [/not authorized to perform:? sts: ?(assume role|tag session|set source identity)/],
+  'unknown-credentials': [
+    /invalid (access key|client token)/, /unrecognized client/, /auth failure/, /security token .{0,40}invalid/, /validate the provided access credentials/,
+  ],
+  'wrong-state': [
+    /\b(invalid|incorrect|wrong|unexpected|current|valid|correct|following|this)( \w+){0,4} (state(?! machine)|status(?! code))\b/,
+    /\bstate( exception| fault)?\. /, /\bin (the |a |an )?(\w+ ){1,2}(state(?! machine)|status)\b/, /\bin (state(?! machine)|status)\b/, /\b(state|status) (is|of|must)\b/,
+    /\b(not|n't|never reached|must be) (yet |currently |in |the |an? ){0,3}(ready|available|active|running|stopped|completed?|connected|online|stable|deployed|issued|in.?service)\b/,
+    /\bpending\b/, /(\b(is|are|still|currently|state|status|in|finished)|[:-]) (creating|updating|modifying|initiali[sz]ing|provisioning|starting|stopping|rebooting|activating|transitioning)\b/,
+    /\bnot yet\b/, /\b(in use|conflict)( exception)?\. $/, /^resource in use/,
+  ],
+  /** A state that the thing will not leave by itself. */
+  'lasting-state': [
+    /\b(state|status):? (is |of )?(\w+ )?failed/, /failed (state|status)/, /(?<!be )\b(terminated|deleted|disabled|expired|cancell?ed)\b/, /(rollback|delete) complete/,
+    /pending (\w+ )?(import|delet|rotation|accept|verif|valid|confirm)/, /(scheduled|marked) for deletion/, /shutting/, /deleting/, /review in progress/,
+    /existing/, /is present/, /must be enabled/, /not the active/, /storage class/, /already (attached|associated)/,
+  ],
+  /** Only a stop brings this state about. */
+  'needs-stop': [/\b(not|must be) (in |the |an? ){0,2}stopped\b/],
+  'in-use': [
+    /\bin.use\b/, /dependen(c|t)/, /delete conflict/, /being used/, /\bused by/, /referenc(ed|es) (by|in)/, /mapped public address/,
+    /\b(still|currently|already) (attached|associated|referenced|has|have|contains?|used|registered|mapped|assigned|(a )?member)/,
+    /must (first )?(be )?(remov|detach|delet|disassociat|deregister)\w+ .{0,80}(first|before)/, /(attached|associated) (to|with) (an?|one|#)/,
+    /\bhas (\w+ )?(attachments|associations|active|attached|associated)\b/, /contains (\w+ )?(instances|services|tasks|resources)/,
+  ],
+  /** Said to a delete, this means "in use" too, unless it gives a reason that lasts. */
+  'cannot-delete': [/^(?!.*(protect|default|permission|authoriz|denied)).*(cannot|can't|can not|unable to) (be )?delete/],
+};
 
-/** Waiting mends none of these, whatever else the refusal says. */
-export const NEVER = anyOf(
-  /already exist|exists already|(?<!not|no such) exists( exception| fault)?\. |been taken|duplicate/,
-  /already (has|have|own|taken|registered|created|present)(?!.{0,60}(in progress|pending|running))/,
-  /pre ?-?condition|conditional (check|request)|optimistic lock|\bstale\b|revision id|\be ?tag\b|modified since/,
-  /\b(version|token)\b.{0,60}(mismatch|not match|not the (latest|current)|out of date|outdated|has changed)/,
-  /(?<!must )not empty|explicit deny|satisfy constraint|validation errors? detected|dry run/,
-);
+/** These read the message alone, since a code such as ResourceInUse or MalformedPolicy covers many things. */
+// prettier-ignore
+const IN_MESSAGE = {
+  /** A policy is refused for no stated reason. If it names a new identity, that is the likely one. */
+  policy: [/^(?!.*\b(action|resources?|condition|statement|element|size|length)\b).*\bpolicy\b/],
+  role: [
+    /\b(role|instance ?profile|principal)\b/, /assume/,
+    // A service says that it was denied itself.
+    /^(?!user|you|caller|the caller|account|the account|#)(\w+ ){1,4}(is not authorized|does not have|is unable)/,
+  ],
+  'denies-you': [/\byou (are|do) not (allowed|authorized|have)/],
+  'pass-role': [/pass role/],
+  'says-in-use': [...IN_TEXT['in-use'], ...IN_TEXT['cannot-delete']],
+  /** The thing's own state is in the way, and no other thing. */
+  'own-state': [/being (created|updated|modified)/, /creating|updating|modifying/, /\b(state|status)\b/],
+  /** What holds a thing may be one of EC2's, though another service says so. */
+  'held-by-ec2': [/\b(instances|network interfaces?)\b/],
+};
 
-/** On a create call, this is another way to say that the name is taken. */
-export const NAME_TAKEN = /\b(name|identifier|alias)\b.{0,60}(in use|used)|^[a-z ]{0,60}in use[a-z ]{0,12}\. $/;
+export const SIGNS = { ...IN_TEXT, ...IN_MESSAGE };
+export type WordingSign = keyof typeof SIGNS;
 
-export const UNDER_WAY = anyOf(
-  /(?<!review )in progress|under ?way|still (ongoing|processing|running|being)|currently (processing|executing)/,
-  /concurrent(ly)? (modif|updat|operation|request|change|access|tag|deploy|attempt|call)|(modifi|updat)ed concurrently/,
-  /conflicting (\w+ )?(operation|update|request|change)|operation aborted|simultaneous|temporarily unmodifiable/,
-  /(another|previous|prior|other) (\w+ )?(operation|update|request|change|modification|transaction)s? (is|are|has not|not|on|to (complete|finish))\b/,
-  /\bbeing (created|modified|updated|provisioned|processed|changed|enabled|disabled)|pending (update|operation|modification)/,
-  /(operation|update|change) (is )?(running|pending)|too many (updates|operations)|\bbusy\b/,
-);
+export const signsIn = ({ text, message }: Wording): WordingSign[] =>
+  (Object.keys(SIGNS) as WordingSign[]).filter((sign) =>
+    SIGNS[sign].some((pattern) => pattern.test(sign in IN_MESSAGE ? message : text)),
+  );
 
-/** On a create call, a namesake that is on its way out. */
-export const BEING_DELETED = /\bbeing deleted|deleted recently|recently deleted/;
-
-export const LATER = anyOf(
-  /(try|retry)(ing)? (again |the \w+ (again )?|your \w+ (again )?)?(later|shortly|in (a few|a (little )?(moment|minute|while)|some|\d)|after (a few|a (short )?(while|delay)|some|\d))/,
-  /\bwait (a few|a (moment|minute|while)|some|\d+ (second|minute)|and (try|retry))/,
-);
-
-/** "Change X and try again", and limits, which ask for more than patience. */
-export const NOT_BY_WAITING =
-  /\b(modify|change|fix|correct|reduce|increase|delete|remove|verify|check|choose)\b.{0,200}\b(and|then) (try|retry)|limit|quota|capacity/;
-
-export const ABOUT_ACCESS = anyOf(
-  /\b(roles?|principals?|instance ?profile|iam)\b|assum|trust|permission|authoriz(e|ed|ation)\b|privilege|credential|denied|forbidden/,
-  /(unable to|could not|cannot|can not|can't|failed to) (\w+ )?(access|validate|verify|deliver|write|read|publish|put|describe|list|retrieve)/,
-  /(no|not have|insufficient|invalid|grant|lacks?) (\w+ )?access\b|insufficient .{0,30}policy|not accessible|inaccessible/,
-);
-
-/** A policy is refused for no stated reason. If it names a new identity, that is the likely one. */
-export const ABOUT_A_POLICY = /^(?!.*\b(action|resources?|condition|statement|element|size|length)\b).*\bpolicy\b/;
-
-/** The request's form is wrong, whichever role it names. */
-export const MALFORMED = anyOf(
-  /\b(is|are) required|required (parameter|field)|missing (required )?parameter|must be (specified|provided)|cannot be used without/,
-  /not a valid (\w+ )?arn|no principals|syntax|valid json|not well.formed|not supported|unsupported(?! (principal|role))|(limit|quota) exceeded|exceeds? /,
-);
-
-/** A code that denies somebody. Unless the message says whom, that is the caller. */
-export const DENIAL = /^(\w+\.)?(AccessDenied|Unauthorized|NotAuthorized|Authorization|Forbidden|AuthFailure|403$)/;
 export const DENIED_PRINCIPAL = /\buser:? #(\d+) is not authorized/;
-export const DENIES_THE_CALLER = /\byou (are|do) not (allowed|authorized|have)/;
-export const ABOUT_A_ROLE = anyOf(
-  /\b(role|instance ?profile|principal)\b|assume/,
-  // A service says that it was denied itself.
-  /^(?!user|you|caller|the caller|account|the account|#)(\w+ ){1,4}(is not authorized|does not have|is unable)/,
-);
-/** The role's own trust policy decides these, so they are about the role and not the caller. */
-export const ASSUMING = /not authorized to perform:? sts: ?(assume role|tag session|set source identity)/;
-
-export const UNKNOWN_CREDENTIALS =
-  /invalid (access key|client token)|unrecognized client|auth failure|security token .{0,40}invalid|validate the provided access credentials/;
-
-export const MISSING_CODE = /NotFound|NoSuch|DoesNotExist|NotExist|Non[Ee]xistent|UnavailableEntity|\.Unknown$|^404$/;
-
-/** These follow what is missing. */
-export const IS_MISSING =
-  /\b(not (be |been )?found|cannot be found|(do|does|did) ?n[o']t exist|not exist|(is|are) unknown|may not be valid|(?<weak>(is|are) (invalid|not valid)))\b/g;
-
-/** These come before what is missing. */
-export const FINDS_NO =
-  /\b(no such|(cannot|can not|can't|could not|couldn't|unable to|failed to) (find|locate|retrieve)|non.?existent|no(?= [^.]{1,60}\b(found|exists?)\b)|(?<weak>invalid|unknown|no)) /;
-
-export const WRONG_STATE = anyOf(
-  /\b(invalid|incorrect|wrong|unexpected|current|valid|correct|following|this)( \w+){0,4} (state(?! machine)|status(?! code))\b|\bstate( exception| fault)?\. /,
-  /\bin (the |a |an )?(\w+ ){1,2}(state(?! machine)|status)\b|\bin (state(?! machine)|status)\b|\b(state|status) (is|of|must)\b/,
-  /\b(not|n't|never reached|must be) (yet |currently |in |the |an? ){0,3}(ready|available|active|running|stopped|completed?|connected|online|stable|deployed|issued|in.?service)\b/,
-  /\bpending\b|(\b(is|are|still|currently|state|status|in|finished)|[:-]) (creating|updating|modifying|initiali[sz]ing|provisioning|starting|stopping|rebooting|activating|transitioning)\b/,
-  /\bnot yet\b|\b(in use|conflict)( exception)?\. $|^resource in use/,
-);
-
-/** A state that the thing will not leave by itself. */
-export const LASTING_STATE = anyOf(
-  /\b(state|status):? (is |of )?(\w+ )?failed|failed (state|status)|(?<!be )\b(terminated|deleted|disabled|expired|cancell?ed)\b|(rollback|delete) complete/,
-  /pending (\w+ )?(import|delet|rotation|accept|verif|valid|confirm)|(scheduled|marked) for deletion|shutting|deleting|review in progress/,
-  /existing|is present|must be enabled|not the active|storage class|already (attached|associated)/,
-);
-
-/** Only a stop brings this state about. */
-export const NEEDS_STOP = /\b(not|must be) (in |the |an? ){0,2}stopped\b/;
-
-export const IN_USE = anyOf(
-  /\bin.use\b|dependenc|dependent|delete conflict|being used|\bused by|referenc(ed|es) (by|in)|mapped public address/,
-  /\b(still|currently|already) (attached|associated|referenced|has|have|contains?|used|registered|mapped|assigned|(a )?member)/,
-  /must (first )?(be )?(remov|detach|delet|disassociat|deregister)\w+ .{0,80}(first|before)|(attached|associated) (to|with) (an?|one|#)/,
-  /\bhas (\w+ )?(attachments|associations|active|attached|associated)\b|contains (\w+ )?(instances|services|tasks|resources)/,
-);
-
-/** Said to a delete, this means "in use" too, unless it gives a reason that lasts. */
-export const CANNOT_DELETE =
-  /^(?!.*(protect|default|permission|authoriz|denied)).*(cannot|can't|can not|unable to) (be )?delete/;
-
-/** A delete is blocked by the thing's own state. */
-export const OWN_STATE = /being (created|updated|modified)|creating|updating|modifying|\b(state|status)\b/;
-
-/** What holds a thing may be one of EC2's, though another service says so. */
-export const HELD_BY_EC2 = /\b(instances|network interfaces?)\b/;

@@ -1,8 +1,7 @@
 import { isNetwork, read } from '../rules/classify.js';
-import { SIGNATURE } from '../rules/common.js';
-import type { Reason } from '../rules/rule.js';
+import { type Reason, SIGNATURE } from '../rules/launch.js';
 import { codeOf, fieldsOf, messageOf } from '../rules/thrown.js';
-import type { Budget, Failure } from './outcome.js';
+import type { Failure } from './outcome.js';
 
 export type Headers = Record<string, string | undefined>;
 
@@ -14,8 +13,8 @@ export interface Seen {
   requests: number;
   /** `start` is the start of an XML body. */
   reply?: { status: number; headers: Headers; start?: string } | undefined;
-  /** The plugin's budget for the error, if it has one. */
-  advice?: Budget | undefined;
+  /** Set by the plugin, if the client has it. */
+  advisor?: (failure: Failure) => Failure['advise'];
 }
 
 /** All that decides what an error proves. */
@@ -88,13 +87,13 @@ export function failureOf(error: unknown, seen: Seen = { requests: 1 }, signal?:
   const [type = 'unknown'] = PROOF.find(([, holds]) => holds(facts)) ?? [];
   const refused = type === 'refused';
   if (facts.cutOff) return { type, reason: 'no-answer', error: signal?.reason, unsent: refused };
-  return {
+  const failure: Failure = {
     ...reading,
     type,
     reason: facts.reason,
     error,
     unsent: facts.preparing || (refused && facts.reason === 'not-delivered'),
     retryAfterMs: readRetryAfter(seen.reply?.headers ?? fieldsOf(error).$response?.headers),
-    advice: refused ? seen.advice : undefined,
   };
+  return refused && seen.advisor ? { ...failure, advise: seen.advisor(failure) } : failure;
 }

@@ -11,22 +11,29 @@ export interface Because {
   ageMs: number;
 }
 
-/** How long one kind of failure is retried. */
+/** How long one kind of failure is retried. Failures with the same key share the budget that the first one had. */
 export interface Budget {
-  /** Failures with the same key spend the same budget. */
   key: unknown;
   /** Counted from the first failure. */
   ms: number;
-  /** The wait also goes on until this time. A budget that has one is fixed at its first failure. */
+  /** The wait also goes on until this time. */
   until?: number | undefined;
   /** A limit on the failures in a row. */
-  tries?: number;
-  /** For the retry event: its `reason`, its `because`, and a sentence to add to its message. */
-  event: 'propagation' | 'not-found' | 'throttled' | 'network';
-  because?: Because | undefined;
-  note?: string | undefined;
+  tries?: number | undefined;
+}
+
+/** @inline */
+export type RetryReason = 'propagation' | 'not-found' | 'throttled' | 'network';
+
+/** A budget from someone who knows more than the error says, such as the plugin, and the words for its retry event. */
+export interface Advice {
+  budget: Budget;
   /** It takes the place of the usual budget, where it would otherwise add to it. */
-  overrides?: boolean;
+  overrides?: boolean | undefined;
+  reason: RetryReason;
+  because?: Because | undefined;
+  /** A sentence for the event's message. */
+  note?: string | undefined;
 }
 
 export interface Failure extends Reading {
@@ -38,8 +45,8 @@ export interface Failure extends Reading {
   retryAfterMs?: number;
   /** How long the request had waited for its turn. */
   queuedMs?: number;
-  /** A budget from someone who knows more than the error says, such as the plugin. */
-  advice?: Budget | undefined;
+  /** Calls can share a failure, so each asks for itself, with the options of its block. */
+  advise?: ((blockOptions?: object) => Advice | undefined) | undefined;
 }
 
 /** What became of one request. */

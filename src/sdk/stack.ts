@@ -1,4 +1,5 @@
 // What the plugin needs to know of the SDK's middleware stack and context.
+import { fieldsOf } from '../rules/thrown.js';
 import { OWN_REQUEST, SDK_RETRY } from './send.js';
 import { type Args, type Handler, INNERMOST, type Wire } from './wire.js';
 
@@ -57,6 +58,13 @@ export const maxAttemptsIn = (context: Context): Promise<number> | number =>
 export function bodyBytes({ request }: Args): number | undefined {
   const body = request?.body ?? '';
   return typeof body === 'string' ? body.length : ArrayBuffer.isView(body) ? body.byteLength : undefined;
+}
+
+export const attemptsOf = (outputOrError: unknown): number => fieldsOf(outputOrError).$metadata?.attempts ?? 1;
+
+export function setAttempts(outputOrError: unknown, attempts: number): void {
+  const { $metadata } = fieldsOf(outputOrError);
+  if ($metadata && attempts > 0) $metadata.attempts = attempts;
 }
 
 /** From the outside in. */

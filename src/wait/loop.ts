@@ -1,7 +1,7 @@
-import { type Call, TimeUp } from '../core/call.js';
+import type { Call } from '../core/call.js';
 import { AGAIN, type Look, poll } from '../core/poll.js';
 import { type Backoff, type Policy, retry } from '../core/retry.js';
-import { MISSING_CODE } from '../rules/signs.js';
+import { MISSING_CODE } from '../rules/missing.js';
 import { codeOf, fieldsOf, wordingOf } from '../rules/thrown.js';
 import { answered, type Budget, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
 import { WaitError } from './error.js';
@@ -19,7 +19,7 @@ const BACKOFF: Backoff = { minTimeout: 700, factor: 1.2, maxTimeout: 13_000 };
 export const isServerError = ({ error }: Failure): boolean =>
   Number(fieldsOf(error).$metadata?.httpStatusCode) >= 500 || fieldsOf(error).$fault === 'server';
 
-export const UNTIL_THE_DEADLINE: Budget = { key: 'server', event: 'network', ms: Infinity };
+export const UNTIL_THE_DEADLINE: Budget = { key: 'server', ms: Infinity };
 
 /** A thing that is not found may be on its way, in any service's words. */
 export function notFoundIn<T>({ error, reason }: Failure): Outcome<Sight<T>> | undefined {
@@ -32,7 +32,7 @@ export function notFoundIn<T>({ error, reason }: Failure): Outcome<Sight<T>> | u
 }
 
 /** Looks until a look is done or has failed, or time is up. `subject` is who looks, for messages. */
-export async function keepLooking<T>(
+export function keepLooking<T>(
   call: Call,
   subject: string,
   look: () => Promise<Outcome<Sight<T>>>,
@@ -44,9 +44,9 @@ export async function keepLooking<T>(
   );
   call.startWait();
 
-  const lookOnce = async (): Promise<Look<{ value: T }>> => {
+  const lookOnce = async (): Promise<Look<T>> => {
     const sight = outputOf(await retry(call, subject, look, policy, BACKOFF));
-    if (sight.type === 'done') return sight;
+    if (sight.type === 'done') return sight.value;
     const { state, output = last?.output } = sight;
     if (sight.type === 'failed')
       throw new WaitError(`${subject} shows a state that ends the wait: ${state}.`, 'failed', output);
@@ -55,9 +55,8 @@ export async function keepLooking<T>(
     last = { state, output };
     return AGAIN;
   };
-  try {
-    return (await poll(call.signal, lookOnce, () => pauseMs(call.elapsedMs()))).value;
-  } catch (error) {
-    throw error instanceof TimeUp ? new WaitError(error.message, 'timeout', last?.output, error.cause) : error;
-  }
+  return poll(call, lookOnce, {
+    pauseMs: () => pauseMs(call.elapsedMs()),
+    timedOut: ({ message, cause }) => new WaitError(message, 'timeout', last?.output, cause),
+  });
 }

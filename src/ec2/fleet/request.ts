@@ -12,8 +12,8 @@ import { deriveToken, isRepeatable, tokenFor } from '../../core/token.js';
 import { diagnoseProfile } from '../../iam/diagnosis.js';
 import { pacerFor } from '../../pacing/pacer.js';
 import { read } from '../../rules/classify.js';
-import type { Reason } from '../../rules/rule.js';
-import { type Budget, type Failure, noAnswer, type Outcome } from '../../sdk/outcome.js';
+import type { Reason } from '../../rules/launch.js';
+import { type Failure, noAnswer, type Outcome } from '../../sdk/outcome.js';
 import { send } from '../../sdk/send.js';
 import { now } from '../../util/clock.js';
 import { fleetIds, neededCapacity } from './capacity.js';
@@ -43,14 +43,9 @@ function refusalIn(call: Call, output: Output): Failure {
   const isMixed =
     (passing?.reason === 'throttled' || passing?.reason === 'contention') &&
     readings.some(({ reason }) => reason !== 'throttled' && reason !== 'contention');
-  const advice: Budget = {
-    key: 'mixed',
-    event: 'throttled',
-    ms: 0,
-    until: now() + call.notFoundGraceMs,
-    overrides: true,
-  };
-  return { reason: 'other', ...passing, type: 'refused', error: emptyFleetError(output), ...(isMixed && { advice }) };
+  const budget = { key: 'mixed', ms: 0, until: now() + call.notFoundGraceMs };
+  const advise: Failure['advise'] = () => (isMixed ? { budget, reason: 'throttled', overrides: true } : undefined);
+  return { reason: 'other', ...passing, type: 'refused', error: emptyFleetError(output), advise };
 }
 
 /** Whether a fleet is an earlier call's. This only saves time, so it needs no permission. */

@@ -1,6 +1,6 @@
 import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
-import type { Call } from '../../core/call.js';
-import { AGAIN, briefPauseMs, type Look, poll } from '../../core/poll.js';
+import type { Call, TimeUp } from '../../core/call.js';
+import { AGAIN, briefPauseMs, type Grace, type Look, poll } from '../../core/poll.js';
 import { Shared } from '../../pacing/share.js';
 import { now } from '../../util/clock.js';
 import { listOf, relay } from '../../util/text.js';
@@ -63,42 +63,37 @@ export class InstanceWait {
   }
 
   /** Waits until all are in `state`. It gives the ids that stayed unknown for `graceMs`, if that ended the wait. */
-  reach(state: TargetState, graceMs: number): Promise<string[]> {
+  reach(state: TargetState, graceMs: number, timedOut?: (timeUp: TimeUp) => Error | undefined): Promise<string[]> {
     const startedAt = now();
-    const shownAt = new Map<string | undefined, number>();
-    const stoppedAt = new Map<string | undefined, number>();
     const behind = (): string[] => this.ids.filter((id) => this.#stateOf(id) !== state);
     const states = (): string[] => behind().map((id) => `${id} is ${this.#stateOf(id) ?? 'not found'}`);
     this.call.describeWait(`${listOf(this.ids)} to be ${state}`, () => `${listOf(states())}.`);
     this.call.startWait();
 
     const { calls } = waits.join(this.call, this.ec2, '', () => undefined);
-    let askedAt = startedAt;
-    const hasShown = (id: string): boolean => shownAt.get(id) === askedAt;
-    const isOverdue = (id: string): boolean => askedAt - (shownAt.get(id) ?? startedAt) >= graceMs;
+    let shown = new Set<string>();
+    const isStopped = (id?: string): boolean => Boolean(this.#stateOf(id)?.startsWith('stop'));
 
-    const lookOnce = async (): Promise<Look<string[]>> => {
-      const missing = behind().filter((id) => !hasShown(id));
-      askedAt = now();
-      const alone = missing.some(isOverdue);
-      for (const { InstanceId, State } of await this.look(state, alone)) {
-        shownAt.set(InstanceId, askedAt);
-        if (!State?.Name?.startsWith('stop')) stoppedAt.delete(InstanceId);
-        else if (!stoppedAt.has(InstanceId)) stoppedAt.set(InstanceId, askedAt);
-      }
+    const lookOnce = async (grace: Grace): Promise<Look<string[]>> => {
+      const isOverdue = (id: string): boolean => !shown.has(id) && grace.isOver(graceMs, id);
+      const alone = behind().some(isOverdue);
+      for (const id of this.ids) if (!isStopped(id)) grace.renew(`${id} stopped`);
+      shown = new Set(idsOf(await this.look(state, alone)));
+      for (const id of shown) grace.renew(id);
       // Just after StartInstances, "stopped" may be stale. If it stays so, the start has failed.
-      const staysStopped = ({ InstanceId }: Instance): boolean =>
-        askedAt - (stoppedAt.get(InstanceId) ?? Infinity) >= this.call.notFoundGraceMs;
+      const staysStopped = ({ InstanceId: id }: Instance): boolean =>
+        isStopped(id) && grace.isOver(this.call.notFoundGraceMs, `${id} stopped`);
       if (state === 'running') this.throwIfDead(this.instances().filter(staysStopped));
 
       const left = behind();
-      const unknown = alone ? left.filter((id) => !hasShown(id) && isOverdue(id)) : [];
+      const unknown = alone ? left.filter(isOverdue) : [];
       if (state !== 'terminated') return left.length === 0 || unknown.length > 0 ? unknown : AGAIN;
       // EC2 forgets a terminated instance within about an hour.
       for (const id of unknown) this.#seen.set(id, { InstanceId: id, State: { Code: 48, Name: 'terminated' } });
       return left.length === unknown.length ? [] : AGAIN;
     };
-    const isSteady = (): boolean => calls.size === 1 && now() - startedAt > EARLY_MS && behind().every(hasShown);
-    return poll(this.call.signal, lookOnce, () => (isSteady() ? LONE_PAUSE_MS : briefPauseMs()));
+    const isSteady = (): boolean =>
+      calls.size === 1 && now() - startedAt > EARLY_MS && behind().every((id) => shown.has(id));
+    return poll(this.call, lookOnce, { pauseMs: () => (isSteady() ? LONE_PAUSE_MS : briefPauseMs()), timedOut });
   }
 }

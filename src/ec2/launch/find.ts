@@ -5,7 +5,6 @@ import { orThrow } from '../../core/lookup.js';
 import { AGAIN, poll } from '../../core/poll.js';
 import { onlyThrottles } from '../../core/retry.js';
 import { awsTime, isStubbed } from '../../sdk/client.js';
-import { now } from '../../util/clock.js';
 import { RESERVATIONS_BY_TOKEN } from '../instances/describe.js';
 import { filterValueOf } from './token.js';
 
@@ -30,7 +29,6 @@ export function findLaunch(
   search: Search,
 ): Promise<Reservation & { Instances: Instance[] }> {
   const { tokens, mayBeNew, sizeOf, optional } = search;
-  const endsAt = now() + call.notFoundGraceMs;
   const values = [...new Set(tokens.map(filterValueOf))];
   const seen = new Map<unknown, Instance>();
   let reservation: Reservation | undefined;
@@ -38,8 +36,8 @@ export function findLaunch(
     // A stub that gives no time has no delays either.
     LaunchTime ? awsTime(ec2) - Number(LaunchTime) >= call.notFoundGraceMs : isStubbed(ec2);
 
-  return poll(call.signal, async () => {
-    const isLast = now() >= endsAt;
+  return poll(call, async (grace) => {
+    const isLast = grace.isOver();
     const options = { alone: isLast || !mayBeNew, policy: optional ? onlyThrottles : undefined };
     const found = await batch(call, ec2, RESERVATIONS_BY_TOKEN, values, options);
     for (const one of optional ? found.items : orThrow(found)) {

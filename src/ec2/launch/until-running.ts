@@ -5,7 +5,6 @@ import { orThrow } from '../../core/lookup.js';
 import { AGAIN, poll } from '../../core/poll.js';
 import { type Policy, request } from '../../core/retry.js';
 import { profileSource } from '../../iam/source.js';
-import { now } from '../../util/clock.js';
 import { listOf, quote, relay } from '../../util/text.js';
 import { InstanceStateError } from '../instances/error.js';
 import { idsOf, isSettled } from '../instances/state.js';
@@ -64,10 +63,10 @@ async function attachProfiles(
     throw new Error(`An earlier call launched ${listOf(idsOf(old))}, whose profile may have been removed on purpose.`);
   }
   call.describeWait(`the instance profile to show on ${listOf(idsOf(lacking()))}`);
-  const showsWithin = (ms: number, endsAt = now() + ms): Promise<boolean> =>
-    poll(call.signal, async () => {
+  const showsWithin = (ms: number): Promise<boolean> =>
+    poll(call, async (grace) => {
       await wait.look('running');
-      return lacking().length === 0 || (now() < endsAt && AGAIN);
+      return lacking().length === 0 || (!grace.isOver(ms) && AGAIN);
     });
   if (await showsWithin(call.notFoundGraceMs)) return;
   for (const id of idsOf(lacking())) await associate(call, ec2, id, wanted.get(id) ?? '');

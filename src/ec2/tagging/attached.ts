@@ -29,17 +29,16 @@ const FINDERS: Record<Exclude<Step['resourceType'], 'instance'>, Finder> = {
 /** Tags the volumes, interfaces or Spot requests that a launch created, as they show. */
 export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS): Promise<Stop | undefined> {
   const { call, ec2, pending, launched, launchedAt, instanceWaitMs, blueprintOf } = job;
-  const startedAt = now();
   const waiting = new Set<string | undefined>(pending.instanceIds);
   const [looked, tagged] = [new Set<string | undefined>(), new Set<string | undefined>([undefined])];
   let fromLaunch = launched;
 
-  return poll(call.signal, async (): Promise<Look<Stop | undefined>> => {
+  return poll(call, async (grace): Promise<Look<Stop | undefined>> => {
     const hasUnseen = (): boolean => [...waiting].some((id) => !looked.has(id));
-    const isOverdue = !fromLaunch && hasUnseen() && now() - startedAt >= instanceWaitMs();
+    const isOverdue = !fromLaunch && hasUnseen() && grace.isOver(instanceWaitMs());
     const instances = fromLaunch ?? (await describeVisible(call, ec2, [...waiting] as string[], isOverdue));
-    const [seenAt, waitedMs] = [fromLaunch ? launchedAt : now(), now() - startedAt];
-    const isLast = waitedMs >= call.propagationTimeoutMs;
+    const seenAt = fromLaunch ? launchedAt : now();
+    const isLast = grace.isOver(call.propagationTimeoutMs);
     const ids: string[] = [];
     const dead: Instance[] = [];
     for (const instance of instances.filter(({ InstanceId }) => waiting.has(InstanceId))) {
@@ -66,7 +65,7 @@ export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS
     if (waiting.size === 0) return undefined;
     const unknownInstance = isOverdue && hasUnseen();
     if (!isLast && !unknownInstance) return AGAIN;
-    const message = `After ${seconds(waitedMs)}, not every ${type} of ${listOf([...waiting] as string[])} had shown.`;
+    const message = `After ${seconds(grace.waitedMs())}, not every ${type} of ${listOf([...waiting] as string[])} had shown.`;
     return { cause: new Error(message), unknownInstance };
   });
 }

@@ -1,5 +1,4 @@
 import { CreateTagsCommand, type EC2Client } from '@aws-sdk/client-ec2';
-import { notFoundFor } from '../../core/budget.js';
 import type { Call } from '../../core/call.js';
 import { chunks } from '../../core/lookup.js';
 import { type Policy, request } from '../../core/retry.js';
@@ -40,10 +39,17 @@ export function taggerFor(call: Call, ec2: EC2Client, { resourceType, tags }: St
   const inCrowd = (): boolean => calls.size > 1;
 
   const tag: Tagger['tag'] = async (ids, seenAt, notFoundMs) => {
+    // The time can shrink during the wait, once another instance of the launch has been tagged.
+    const notFound = {
+      key: 'not-found',
+      get ms() {
+        return notFoundMs();
+      },
+    };
     const policy: Policy = ({ reason }, usual) => {
       if (reason !== 'not-found') return usual;
       lag.ms = Math.min(LONGEST_LAG_MS, Math.max(lag.ms, now() - seenAt));
-      return notFoundFor(notFoundMs());
+      return notFound;
     };
     for (const Resources of chunks(ids, MOST_IDS)) {
       const earlyMs = seenAt + lag.ms - now();

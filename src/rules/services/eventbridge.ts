@@ -1,6 +1,0 @@
-import { lookAlike, type Rule } from '../rule.js';
-
-export const EVENTBRIDGE: Rule[] = [
-  // Miserlou/Zappa#381
-  lookAlike(/^Validation/, /cannot be assumed by principal/i),
-];
