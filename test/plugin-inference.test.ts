@@ -35,7 +35,7 @@ describe.each([
       const aws = services();
       for (const call of before) await aws.write(...call);
       await aws.call(name, input, (count) => count <= 3 && { code, message });
-      expect(aws.events.length > 0).toBe(isRace);
+      expect(aws.events.some(({ type }) => type === 'retry')).toBe(isRace);
     },
   );
 });
@@ -161,7 +161,7 @@ describe('the retry event', () => {
       name: 'EC2.DeleteSecurityGroup',
       refused: HELD,
       thing: 'i-1',
-      words: 'TerminateInstances began to free it 4.1 s ago.',
+      words: 'TerminateInstances ran 4.1 s ago, and may still free it.',
     },
   ])('says that $words', async ({ write, name, refused, thing, words }) => {
     const aws = services();
@@ -285,7 +285,7 @@ describe('the memory', () => {
     const memory = new Memory();
     memory.note('CreateRole', { ...place, service: 'IAM' }, { RoleName: 'app' }, {});
     for (let i = 0; i < 25_000; i++) memory.note('PutReading', place, { ReadingId: `r-${i}` }, {});
-    const kept = (name: string) => memory.about(name, place).length > 0;
+    const kept = (name: string) => memory.find(name, place, () => true) !== undefined;
     expect({ role: kept('app'), first: kept('r-0'), last: kept('r-24999') }).toEqual({
       role: true,
       first: false,
@@ -296,7 +296,7 @@ describe('the memory', () => {
   test('keeps one note for a write that is repeated', () => {
     const memory = new Memory();
     for (let i = 0; i < 100; i++) memory.note('UpdateWidget', place, { name: 'w' }, {});
-    expect(memory.about('w', place)).toHaveLength(1);
+    expect(memory.writes(place, () => true)).toHaveLength(1);
   });
 
   test.each([

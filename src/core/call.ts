@@ -3,8 +3,8 @@ import { now } from '../util/clock.js';
 import { follow } from '../util/signals.js';
 import { quote, relay, seconds } from '../util/text.js';
 import { DeadlineError, type InputIssue, InvalidInputError, issue } from './errors.js';
-import type { EventDetail } from './events.js';
-import { copyOptions, DEFAULT_PROPAGATION_MS, optionIssues, type SettleOptions } from './options.js';
+import { type EventDetail, notify } from './events.js';
+import { copyOptions, DEFAULT_GRACE_MS, DEFAULT_PROPAGATION_MS, optionIssues, type SettleOptions } from './options.js';
 
 /** The reason with which a call's signal aborts at the deadline. */
 export class TimeUp extends Error {
@@ -49,7 +49,7 @@ export class Call {
     this.options = copyOptions(options);
     const {
       propagationTimeoutMs = DEFAULT_PROPAGATION_MS,
-      notFoundGraceMs = 15_000,
+      notFoundGraceMs = DEFAULT_GRACE_MS,
       timeoutMs = Infinity,
     } = this.options;
     const { signal, lambdaContext } = this.options;
@@ -93,9 +93,7 @@ export class Call {
   }
 
   emit(event: EventDetail, message: string): void {
-    const notify = async (): Promise<unknown> =>
-      await this.options.onEvent?.({ ...structuredClone(event), message, elapsedMs: this.elapsedMs() });
-    notify().catch(() => {});
+    notify(this.options.onEvent, event, message, this.elapsedMs());
   }
 
   /** Says what to report if time runs out. `detail` is asked at that moment. */

@@ -14,6 +14,8 @@ export type EventDetail =
       /** The write that explains the refusal, where the plugin has seen one. */
       because?: Because;
     }
+  /** The plugin stopped waiting, or with `waitedMs: 0` did not start on what reads like a race. The message says why. */
+  | { type: 'gave-up'; operation: string; waitedMs: number; because?: Because }
   /** IAM was asked about a profile. After `unavailable` the call goes on without IAM. */
   | { type: 'profile-check'; profile: string; status: 'not-found' | 'no-role' | 'ready' | 'unavailable' }
   /** These tags will go through CreateTags. `unconfirmed`: the response could not show whether they arrived. */
@@ -45,3 +47,14 @@ export type SettleEvent = EventDetail & {
   /** Time since the call began. */
   elapsedMs: number;
 };
+
+/** A listener that throws or rejects changes nothing. */
+export function notify(
+  listener: ((event: SettleEvent) => unknown) | undefined,
+  event: EventDetail,
+  message: string,
+  elapsedMs: number,
+): void {
+  const tell = async (): Promise<unknown> => await listener?.({ ...structuredClone(event), message, elapsedMs });
+  tell().catch(() => {});
+}

@@ -106,6 +106,7 @@ export const CHECKS: Record<keyof SettleOptions, Check> = {
 };
 
 export const DEFAULT_PROPAGATION_MS = 180_000;
+export const DEFAULT_GRACE_MS = 15_000;
 
 const NAMES = Object.keys(CHECKS) as (keyof SettleOptions)[];
 

@@ -1,164 +1,240 @@
-// The table of inferences. A row says which wording it is for, and finds the write that explains it. Pure.
-import { nameOf } from '../iam/profile.js';
-import {
-  GLOBAL,
-  iamArnsIn,
-  IDENTITIES,
-  identitiesMeantBy,
-  isArn,
-  isIamArn,
-  isUnique,
-  NAMED_ELSEWHERE,
-  needsItsNoun,
-} from '../rules/naming.js';
+// The table of inferences. A row says which wording it is for, and finds the writes that explain it. Pure.
+import type { KnownRace } from '../rules/known.js';
+import * as naming from '../rules/naming.js';
 import { endsWith, type Kind, kindOf, mayBeSame, wordsOf } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
-import type { Memory, Note } from './memory.js';
-import type { Identifier } from './names.js';
+import { agreeing, differing, fieldOf, isComparable, isShallow, mentioning } from './fields.js';
+import type { Memory, Note, Write } from './memory.js';
+import { type Identifier, isOwn, isSameRegion } from './names.js';
 import type { Refusal, Sign } from './refusal.js';
+import { writesThatMayFree } from './teardown.js';
 
-/** A write that explains a refusal, and the name by which it does. */
+/** A write that explains a refusal, the name by which it does, and what it did to that thing. */
 export interface Evidence {
-  note: Note;
+  write: Write;
   name: string;
+  effect?: Note['effect'];
 }
 
-interface Inference {
-  name: string;
-  /** It is for a refusal with any of these signs, and none of `unless`. */
-  when: Sign[];
-  unless: Sign[];
-  /** Without this, the wording is enough. */
-  evidence?: (refusal: Refusal, memory: Memory) => Evidence | undefined;
-  time?: 'teardown';
-}
-
+type Explain = (refusal: Refusal, memory: Memory) => Evidence[];
 type Find = (name: string) => Note | undefined;
 
 /** A wrong id beside a new one is a mistake, so every name needs its note. The wait ends with the oldest. */
-function forAll(names: string[], find: Find): Evidence | undefined {
-  let oldest: Evidence | undefined;
+function forAll(names: string[], find: Find): Evidence[] {
+  const found: Evidence[] = [];
   for (const name of names) {
     const note = find(name);
-    if (!note) return undefined;
-    if (!oldest || note.write.at < oldest.note.write.at) oldest = { note, name };
+    if (!note) return [];
+    found.push({ write: note.write, name, effect: note.effect });
   }
-  return oldest;
+  return found.sort((a, b) => a.write.serial - b.write.serial).slice(0, 1);
 }
 
-const newest = (all: (Evidence | undefined)[]): Evidence | undefined =>
-  all.filter((one) => one !== undefined).sort((a, b) => b.note.write.at - a.note.write.at)[0];
+const asEvidence = (writes: Write[]): Evidence[] =>
+  writes.map((write) => ({ write, name: write.notes[0]?.names[0] ?? '' }));
 
 /** The values of each field. */
 const byField = (identifiers: Identifier[]): string[][] =>
   [...groupBy(identifiers, ({ path }) => path.join()).values()].map((all) => all.map(({ value }) => value));
 
-const isCreate = ({ verb }: Refusal): boolean => verb === 'create';
+const isIn = ({ place }: Refusal, write: Write): boolean => write.place.service === place.service;
 
 /** The latest write that made or changed an identity of one of these kinds. */
-function identity({ place }: Refusal, memory: Memory, name: string, kinds: string[]): Evidence | undefined {
-  const note = memory
-    .about(name, place)
-    .find(
-      ({ write, kinds: [kind], isPart }) =>
-        write.place.service === 'IAM' && !write.frees && !isPart && kinds.includes(kind?.at(-1) ?? ''),
-    );
-  return note && { note, name: note.names.find((one) => !isArn(one)) ?? name };
+function identity({ place }: Refusal, memory: Memory, name: string, kinds: string[]): Evidence[] {
+  const isIt = ({ write, kinds: [kind], isPart, effect }: Note): boolean =>
+    write.place.service === 'IAM' &&
+    !write.frees &&
+    effect !== 'deleted' &&
+    !isPart &&
+    kinds.includes(kind?.at(-1) ?? '');
+  const note = memory.find(name, place, isIt);
+  return note
+    ? [{ write: note.write, effect: note.effect, name: note.names.find((one) => !naming.isArn(one)) ?? name }]
+    : [];
 }
 
-/** An ARN may be anywhere, such as in a policy's JSON. A plain name counts only in a field for an identity. */
-const identitiesIn = ({ leaves, signs, place }: Refusal): { name: string; kinds: string[] }[] =>
-  leaves
-    .filter(({ value }) => signs.has('access') || value.includes('{'))
-    .flatMap(({ path, value }) => {
-      const kinds = place.service === 'IAM' || isArn(value) ? [] : identitiesMeantBy(path.join());
-      return [
-        ...iamArnsIn(value).map((name) => ({ name, kinds: IDENTITIES })),
-        ...(kinds.length > 0 ? [{ name: nameOf(value), kinds }] : []),
-      ];
-    });
-
-function newIdentity(refusal: Refusal, memory: Memory): Evidence | undefined {
-  const { message, names, denied } = refusal;
+const newIdentity: Explain = (refusal, memory) => {
+  const { message, names, denied, identities } = refusal;
   // Where the message names an identity, it is about that one.
-  const named = (denied ? [denied] : names.filter(isIamArn)).map((name) => ({ name, kinds: IDENTITIES }));
+  const named = (denied ? [denied] : names.filter(naming.isIamArn)).map((name) => ({ name, kinds: naming.IDENTITIES }));
   const meant =
     named.length > 0
       ? named
-      : [...identitiesIn(refusal), ...names.map((name) => ({ name, kinds: identitiesMeantBy(message) }))];
-  return newest(meant.map(({ name, kinds }) => identity(refusal, memory, name, kinds)));
+      : [...identities, ...names.map((name) => ({ name, kinds: naming.identitiesMeantBy(message) }))];
+  return meant.flatMap(({ name, kinds }) => identity(refusal, memory, name, kinds));
+};
+
+const newKey: Explain = (refusal, memory) => identity(refusal, memory, refusal.place.accessKeyId ?? '', ['key']);
+
+/** No request names the role that its service will use. */
+const newLinkedRole: Explain = ({ place }, memory) =>
+  asEvidence(memory.writes(place, ({ operation }) => operation === naming.MAKES_LINKED_ROLE));
+
+/** One service has just let others use a thing of its own, which the request gives to another. */
+const newPolicy: Explain = (refusal, memory) => {
+  const { place, given, names, text } = refusal;
+  const namesIt = mentioning([...given.map(({ value }) => value), ...names].filter((name) => !naming.isIamArn(name)));
+  const isIt = (write: Write): boolean => {
+    const { service } = write.place;
+    if (isIn(refusal, write) || service === 'IAM' || !naming.GRANTS.test(write.operation)) return false;
+    // The policy of a whole service, such as CloudWatch Logs, names nothing.
+    return (
+      namesIt(write.fields) ||
+      (text.includes(wordsOf(service).join(' ')) && write.noun.every((word) => text.includes(word)))
+    );
+  };
+  return asEvidence(memory.writes(place, isIt));
+};
+
+/**
+ * Whether a note is of another thing than the request's, by a field that identifies it: another parent, key or version.
+ * Any field of a read or a delete does. In another call most fields are settings, and only a parent or a key does.
+ */
+function isAnother({ operation, verb, noun, leaves }: Refusal): (note: Note) => boolean {
+  const onlyAddresses = naming.onlyReads(operation) || naming.DELETES.test(verb);
+  const fields = leaves
+    .filter(
+      (leaf) =>
+        verb !== 'create' && isShallow(leaf, noun) && isComparable(leaf) && !naming.DEFAULT_VERSION.test(leaf.value),
+    )
+    .map((leaf) => fieldOf(leaf, noun))
+    .filter(({ key }) =>
+      onlyAddresses ? !naming.NO_ADDRESS.test(key) : naming.PARENT.test(key) || naming.KEY.test(key),
+    );
+  const tests = fields.map((field) => {
+    // A version that has this label would have been given it by the write.
+    const [agrees, differs] = [agreeing(field), differing(field)];
+    return { field, fails: naming.LABEL.test(field.key) ? (digest: string) => !agrees(digest) : differs };
+  });
+  return ({ write, names, isPart }) =>
+    tests.some(({ field, fails }) => {
+      if (!fails(write.fields)) return false;
+      // The thing's own name has matched already, perhaps in another field.
+      return isPart || !names.some((value) => value === field.value || agreeing({ ...field, value })(write.fields));
+    });
 }
 
-const newKey = (refusal: Refusal, memory: Memory): Evidence | undefined =>
-  identity(refusal, memory, refusal.place.accessKeyId ?? '', ['key']);
-
-function newThing(refusal: Refusal, memory: Memory): Evidence | undefined {
-  const { verb, noun, place, given, text, missing } = refusal;
-  if (!missing) return undefined;
-  const implied = needsItsNoun(verb, noun) ? [noun] : [];
+const newThing: Explain = (refusal, memory) => {
+  const { verb, noun, place, given, text, missing = { kinds: [], names: [] } } = refusal;
+  const implied = naming.needsItsNoun(verb, noun) ? [noun] : [];
   const kinds = missing.kinds.length > 0 || missing.names.length > 0 ? missing.kinds : implied;
   const isKind = (kind: Kind): boolean => kinds.some((one) => mayBeSame(one, kind));
 
   const isIt = (name: string, note: Note): boolean => {
     const { service } = note.write.place;
-    if (note.effect !== 'made') return false;
-    if (note.isPart) return service === place.service && !isCreate(refusal) && String(note.kinds[0]) === String(noun);
-    if (kinds.length === 0) return service === place.service || (isUnique(name) && missing.names.length > 0);
+    if (note.isPart) return service === place.service && verb !== 'create' && String(note.kinds[0]) === String(noun);
+    if (kinds.length === 0) return service === place.service || (naming.isUnique(name) && missing.names.length > 0);
     // An id's prefix says what it is, as in "AMI 'ami-1'".
-    if (isUnique(name) || service === place.service) return [...note.kinds, name.split('-', 1)].some(isKind);
+    if (naming.isUnique(name) || service === place.service) return [...note.kinds, name.split('-', 1)].some(isKind);
     const isInFull = note.kinds.some((kind) => kinds.some((one) => endsWith(one, kind.slice(-2))));
-    return isInFull && (NAMED_ELSEWHERE.test(service) || text.includes(`${wordsOf(service).join(' ')} `));
+    return isInFull && (naming.NAMED_ELSEWHERE.test(service) || text.includes(`${wordsOf(service).join(' ')} `));
   };
-  const find: Find = (name) => memory.about(name, place).find((note) => isIt(name, note));
+  const differs = isAnother(refusal);
+  const find: Find = (name) =>
+    memory.find(
+      name,
+      place,
+      (note) => note.effect === 'made' && isIt(name, note) && !(isIn(refusal, note.write) && differs(note)),
+    );
   if (missing.names.length > 0) return forAll(missing.names, find);
 
   const ofKind = given.filter(({ kind, path }) => isKind(kind.length === 0 && path.length === 1 ? noun : kind));
-  return newest(byField(ofKind.length > 0 ? ofKind : given).map((names) => forAll(names, find)));
-}
+  return byField(ofKind.length > 0 ? ofKind : given).flatMap((names) => forAll(names, find));
+};
 
-function busyThing(refusal: Refusal, memory: Memory): Evidence | undefined {
-  const { text, signs, noun, place, given, names } = refusal;
-  const find: Find = (name) =>
-    memory.about(name, place).find(({ write, effect, kinds }) => {
-      const isNamesake = isCreate(refusal) && effect === 'made' && String(kinds[0]) === String(noun);
-      const helps = !signs.has('needs-stop') || write.operation.startsWith('Stop');
-      return (
-        !isNamesake &&
-        helps &&
-        (write.place.service === place.service || (isUnique(name) && !GLOBAL.test(write.place.service)))
-      );
+const busyThing: Explain = (refusal, memory) => {
+  const { text, signs, verb, noun, place, given, names } = refusal;
+  const find: Find = (name) => {
+    const isOfIt = ({ write, effect }: Note): boolean =>
+      effect !== 'deleted' &&
+      (isIn(refusal, write) || (naming.isUnique(name) && !naming.GLOBAL.test(write.place.service)));
+    // The latest create, start or stop says which state the thing is going to.
+    const turn = memory.find(
+      name,
+      place,
+      (note) => isOfIt(note) && (note.effect === 'made' || naming.STARTS_OR_STOPS.test(note.write.verb)),
+    );
+    const isStopping = turn?.write.verb === 'stop' && String(turn.kinds[0]) === String(turn.write.noun);
+    const needsRunning = signs.has('needs-running') && !naming.WORKS_WHEN_STOPPED.test(verb);
+    if (isStopping ? needsRunning : signs.has('needs-stop')) return undefined;
+
+    return memory.find(name, place, (note) => {
+      const isNamesake = verb === 'create' && String(note.kinds[0]) === String(noun);
+      return isOfIt(note) && (note.effect === 'changed' || !(isNamesake || signs.has('needs-disabling')));
     });
+  };
 
   // It is about the things that the message names, or else those of a kind that it mentions, or else any.
-  const named = names.filter((name) => isUnique(name) || given.some(({ value }) => value === name));
+  const named = names.filter((name) => naming.isUnique(name) || given.some(({ value }) => value === name));
   const words = new Set(kindOf(text));
   const mentioned = given.filter(({ kind }) => words.has(kind.at(-1) ?? ''));
   const byPrefix = [...groupBy(named, (name) => name.split('-', 1)[0]).values()];
   const groups = named.length > 0 ? byPrefix : byField(mentioned.length > 0 ? mentioned : given);
-  return newest(groups.map((group) => forAll(group, find)));
+  return groups.flatMap((group) => forAll(group, find));
+};
+
+/** A create meets the namesake that a delete has not yet removed. */
+const nameReused: Explain = (refusal, memory) => {
+  const { noun, place, given, signs } = refusal;
+  const fields = given
+    .filter((one) => isShallow(one, noun))
+    .map((one) => ({ ...fieldOf(one, noun), isOwn: isOwn(one, noun) }));
+  const ownTests = fields.filter((field) => field.isOwn).map(agreeing);
+  const parentTests = fields.filter(({ key }) => naming.PARENT.test(key)).map(differing);
+  const isOfIt = (write: Write): boolean =>
+    isIn(refusal, write) &&
+    isSameRegion(write.place, place) &&
+    write.notes.some(
+      ({ effect, isPart, kinds: [kind = []] }) => effect !== 'changed' && !isPart && mayBeSame(kind, noun),
+    ) &&
+    ownTests.some((test) => test(write.fields)) &&
+    !parentTests.some((test) => test(write.fields));
+  const [latest] = memory.writes(place, isOfIt);
+  // Unless it was forced, a delete that was scheduled holds the name for days.
+  return latest?.frees && (!signs.has('scheduled') || naming.FORCED.test(latest.summary)) ? asEvidence([latest]) : [];
+};
+
+const stillInUse: Explain = (refusal, memory) => asEvidence(writesThatMayFree(refusal, memory));
+
+/** The write that a known race needs. */
+export function writtenBefore(
+  refusal: Refusal,
+  memory: Memory,
+  { after, isTeardown }: Exclude<KnownRace['wait'], string>,
+): Evidence[] {
+  const { given, place } = refusal;
+  if (isTeardown)
+    return asEvidence(memory.writes(place, (write) => isSameRegion(write.place, place) && after.test(write.summary)));
+  const isIt = ({ write }: Note): boolean => isIn(refusal, write) && after.test(write.summary);
+  return given.flatMap(({ value }) => forAll([value], (name) => memory.find(name, place, isIt)));
 }
 
-function stillInUse({ signs, place }: Refusal, memory: Memory): Evidence | undefined {
-  const mayHold = (service: string): boolean =>
-    service === place.service || place.service === 'EC2' || (service === 'EC2' && signs.has('held-by-ec2'));
-  const note = memory.teardowns(place).find(({ write }) => mayHold(write.place.service));
-  return note && { note, name: note.names[0] ?? '' };
+export interface Inference {
+  name: string;
+  /** It is for a refusal with any of these signs, and none of `unless`. */
+  when: Sign[];
+  unless: Sign[];
+  /** Without this, the wording is enough. */
+  evidence?: Explain;
+  time?: 'teardown';
+  /** With no write behind it the refusal is a plain mistake, or another row's, and this row has nothing to tell. */
+  isQuiet?: boolean;
 }
 
-const MISTAKE: Sign[] = ['final', 'taken', 'no-room'];
+const FINAL: Sign[] = ['final', 'relayed', 'no-room'];
+const MISTAKE: Sign[] = [...FINAL, 'taken'];
+const NOT_ABOUT_ACCESS: Sign[] = [...MISTAKE, 'malformed', 'unknown-credentials'];
 
 // prettier-ignore
 export const INFERENCES: Inference[] = [
-  { name: 'new-identity', when: ['identity'], unless: [...MISTAKE, 'unknown-credentials', 'malformed', 'caller-denied', 'other-thing-missing'], evidence: newIdentity },
+  { name: 'new-identity', when: ['identity'], unless: [...NOT_ABOUT_ACCESS, 'caller-denied', 'other-thing-missing'], evidence: newIdentity },
   { name: 'new-key', when: ['unknown-credentials'], unless: MISTAKE, evidence: newKey },
+  { name: 'new-linked-role', when: ['linked-role'], unless: [...MISTAKE, 'caller-named'], evidence: newLinkedRole },
+  { name: 'new-policy', when: ['access', 'policy'], unless: [...NOT_ABOUT_ACCESS, 'caller-named'], evidence: newPolicy, isQuiet: true },
   { name: 'new-thing', when: ['missing'], unless: MISTAKE, evidence: newThing },
-  { name: 'busy-thing', when: ['wrong-state', 'under-way'], unless: [...MISTAKE, 'lasting-state', 'delete-blocked'], evidence: busyThing },
+  { name: 'busy-thing', when: ['wrong-state', 'under-way', 'needs-disabling'], unless: [...MISTAKE, 'lasting-state', 'delete-blocked'], evidence: busyThing },
   { name: 'still-in-use', when: ['held'], unless: MISTAKE, evidence: stillInUse, time: 'teardown' },
+  // This row gives way to those above it.
   { name: 'will-pass', when: ['will-pass'], unless: MISTAKE },
+  { name: 'name-reused', when: ['namesake'], unless: FINAL, evidence: nameReused, time: 'teardown', isQuiet: true },
 ];
-
-/** The latest write of this sort to a thing that the request names. */
-export function writtenBefore({ given, place }: Refusal, memory: Memory, after: RegExp): Evidence | undefined {
-  const isIt = ({ write }: Note): boolean => write.place.service === place.service && after.test(write.summary);
-  return newest(given.map(({ value }) => forAll([value], (name) => memory.about(name, place).find(isIt))));
-}

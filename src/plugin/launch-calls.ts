@@ -21,10 +21,10 @@ import {
   setAttempts,
 } from '../sdk/stack.js';
 import { type Args, exchange, type Handler, type Result, transmit, type Wire } from '../sdk/wire.js';
-import { copyPlain } from '../util/plain.js';
+import { copyPlain, extend } from '../util/plain.js';
 import { abortable } from '../util/signals.js';
 import { carrying, type Launch, newState, type RequestState, stateIn } from './request.js';
-import type { Settings } from './settings.js';
+import { optionsOf, type Settings } from './settings.js';
 import { Waits } from './waits.js';
 
 const WITH_TOKEN = ['RunInstances', 'RequestSpotInstances', 'CreateFleet'];
@@ -45,13 +45,22 @@ export const AROUND_A_LAUNCH: Record<string, string[]> = {
 export const isAroundLaunch = (context: Context): boolean =>
   !ownRequestIn(context) && Boolean(AROUND_A_LAUNCH[serviceIn(context)]?.includes(operationIn(context)));
 
+/** The caller may edit its input while the call waits. One that cannot be copied is the SDK's to send or to refuse. */
+function copyOf(input: Args['input']): Args['input'] {
+  try {
+    return sizeIssues(input).length > 0 ? input : copyPlain(input);
+  } catch {
+    return input;
+  }
+}
+
 /** Runs the rest of the stack under the deadline, so that it covers slow credentials, and a logger that throws. */
 export const underDeadline =
   (settings: Settings, context: Context, next: Handler): Handler =>
   (args) =>
     withCall('create', copyOptions(settings.options), async (call) => {
       call.abortWith(abortSignalIn(context));
-      const input = sizeIssues(args.input).length > 0 ? args.input : copyPlain(args.input);
+      const input = copyOf(args.input);
       const launch: Launch = { call, repeatable: isRepeatable(call, input), requests: 0 };
       call.describeWait("the client's credentials and endpoint");
       try {
@@ -73,7 +82,7 @@ export const withToken = (context: Context, next: Handler): Handler =>
   WITH_TOKEN.includes(operationIn(context))
     ? (args) => {
         const ClientToken = tokenFor(operationIn(context), args.input.ClientToken as string | undefined);
-        return next({ ...args, input: { ...args.input, ClientToken } });
+        return next({ ...args, input: extend(args.input, { ClientToken }) });
       }
     : next;
 
@@ -86,7 +95,7 @@ export async function unwrap(settings: Settings, context: Context, next: Handler
   [launch.loop, launch.requests] = [undefined, 0];
   let ending: unknown;
   try {
-    const result = await next({ ...args, input: carrying(args.input, state) });
+    const result = await next({ ...args, input: extend(args.input, carrying({}, state)) });
     ending = result.output;
     return result;
   } catch (error) {
@@ -134,7 +143,7 @@ async function run(
   const { launch } = state;
   const { call, repeatable } = launch;
   const { operation } = identity;
-  const waits = new Waits(settings, context, args.input);
+  const waits = new Waits(settings.memory, optionsOf(settings), context, args.input, 'launch');
 
   const attempt = (wire: Wire): Promise<Result> => {
     wire.advisor = (failure) => () => waits.advise(failure);
@@ -158,6 +167,9 @@ async function run(
     recover: (failure) =>
       Promise.resolve(failure.reason === 'group-exists' ? { ...failure, type: 'disproved' } : failure),
     maxUnanswered: identity.clientToken ? undefined : tries,
+  }).catch((error: unknown) => {
+    waits.giveUp(state.startedAt);
+    throw error;
   });
   return output;
 }

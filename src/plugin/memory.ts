@@ -1,113 +1,160 @@
-import { type Arn, isArn, isUnique, readArn } from '../rules/naming.js';
-import { mayBeSame } from '../rules/words.js';
+import { hash } from 'node:crypto';
+import { type Arn, isArn, isUnique, readArn, SCALED } from '../rules/naming.js';
+import { type Kind, mayBeSame, startsWith } from '../rules/words.js';
 import type { Place } from '../sdk/stack.js';
 import { now } from '../util/clock.js';
+import type { Digest } from './fields.js';
 import { isSameAccount, isSameRegion } from './names.js';
-import { effectsOf, sizeAfter, type Thing } from './writes.js';
+import { effectsOf, type Thing } from './writes.js';
 
 /** A successful call. */
 export interface Write {
   operation: string;
-  /** The operation and the names of its input's fields, for a rule's `after`. */
+  verb: string;
+  noun: Kind;
+  /** The operation, and the names of the fields that its input set. */
   summary: string;
+  fields: Digest;
   place: Place;
   at: number;
+  /** Orders the writes, where several have one time. */
+  serial: number;
+  /** Something was deleted, detached or shrunk, so what it held may soon be free. */
   frees: boolean;
+  notes: Note[];
 }
 
 /** What one write did to one thing. */
 export interface Note extends Thing {
   write: Write;
-  effect: 'made' | 'changed' | 'freed';
-  owner?: Note | undefined;
-  /** The thing has been deleted since, or a later write has taken this note's place. */
-  dropped?: 'deleted' | 'replaced';
+  effect: 'made' | 'changed' | 'deleted';
+  /** Of a group or a service. */
   size?: number | undefined;
+}
+
+/** A wait that had all its time, and still ended in a refusal. */
+export interface WaitInVain {
+  /** The last write before it began. */
+  serial: number;
+  endedAt: number;
+  /** The time that its rule allowed. */
+  ms: number;
+  /** The operations that were its evidence, or that of an earlier wait on the same refusal. */
+  operations: string[];
 }
 
 /** Some thousands of writes. An error about a name that has been forgotten comes at once. */
 const MOST_BYTES = 5_000_000;
-const bytesOf = ({ names }: Note): number => names.reduce((sum, name) => sum + 120 + 2 * name.length, 800);
-
-/** Under this name are the writes that free something, whatever they named. */
-const TEARDOWNS = '';
+const MOST_WAITS_IN_VAIN = 500;
+const bytesOf = ({ notes, fields }: Write): number =>
+  notes.reduce((sum, { names }) => sum + 250 + 110 * names.length + names.join().length, 650 + fields.length);
 
 /** A parsed string can be a view of its whole reply, which may hold a secret, and would keep that alive. */
 const detached = (text: string): string => Buffer.from(text).toString();
 
-/** What a plugin's clients have written, by identifier. It holds no timer: a note's age says whether it counts. */
+const isLater = (a: Note, b: Note): boolean => a.write.serial > b.write.serial;
+
+/** Whether two notes under one name are of one thing, or `earlier` is of a part that goes with `later`'s thing. */
+function isSameThing(name: string, later: Note, earlier: Note): boolean {
+  const [kind = []] = later.kinds;
+  if (later.write.place.service !== earlier.write.place.service && !isUnique(name)) return false;
+  // DeleteBucketLifecycle undoes PutBucketLifecycleConfiguration.
+  if (earlier.isPart && (!later.isPart || startsWith(earlier.kinds[0] ?? [], kind))) return true;
+  return earlier.kinds.some((one) => mayBeSame(one, kind));
+}
+
+/** What a plugin's clients have written. It holds no timer: a write's age says whether it counts. */
 export class Memory {
   readonly #byName = new Map<string, Note[]>();
-  /** Oldest first. The largest of these makes room, so that a flood of one operation pushes out no other's notes. */
-  readonly #byOperation = new Map<string, { notes: Set<Note>; bytes: number }>();
+  /** Oldest first. The largest of these makes room, so that a flood of one operation pushes out no other's writes. */
+  readonly #byOperation = new Map<string, { writes: Map<string, Write>; bytes: number }>();
+  readonly #inVain = new Map<string, WaitInVain>();
   #bytes = 0;
+  serial = 0;
 
-  /** The notes on what a name or an ARN means at a place, newest first. A plain name may be any service's. */
-  about(name: string, asking: Place): Note[] {
+  /**
+   * The newest note that passes `test`, on what a name or an ARN means at a place. A plain name may be any service's.
+   * The latest write says where a thing is going: a delete voids what came before it, and a create voids a delete.
+   */
+  find(name: string, asking: Place, test: (note: Note) => boolean): Note | undefined {
+    const direct = this.#about(name, asking);
+    const made = direct.filter(({ effect, isPart }) => effect === 'made' && !isPart);
+    // A later write may know the thing by another of its names.
+    const aliased = made.flatMap((note) =>
+      note.names
+        .filter((other) => other !== name)
+        .flatMap((other) =>
+          this.#about(other, note.write.place).filter((one) => isLater(one, note) && isSameThing(other, one, note)),
+        ),
+    );
+    const owners = made.flatMap(({ owner, write }) => (owner ? this.#about(owner.names[0] ?? '', write.place) : []));
+    const all = [...direct, ...aliased].sort((a, b) => b.write.serial - a.write.serial);
+    const isVoid = (note: Note): boolean => {
+      const voids = (one: Note): boolean =>
+        isLater(one, note) && one.effect === (note.effect === 'deleted' ? 'made' : 'deleted');
+      return owners.some(voids) || all.some((one) => voids(one) && isSameThing(name, one, note));
+    };
+    return all.find((note) => test(note) && !isVoid(note));
+  }
+
+  /** The writes in this account that pass `test`, newest first. */
+  writes(asking: Place, test: (write: Write) => boolean): Write[] {
+    return [...this.#byOperation.values()]
+      .flatMap(({ writes }) => [...writes.values()])
+      .filter((write) => isSameAccount(write.place, asking) && test(write))
+      .sort((a, b) => b.serial - a.serial);
+  }
+
+  note(operation: string, given: Place, input: object, output: object): void {
+    const { made, changed, deleted, sizeAfter, ...rest } = effectsOf(given.service, operation, input, output);
+    const ownArn = made[0]?.isPart ? undefined : made[0]?.names.find(isArn);
+    const place = { ...given, account: given.account ?? (ownArn && detached(readArn(ownArn).account)) };
+    const write: Write = { ...rest, operation, place, at: now(), serial: ++this.serial, notes: [] };
+    const add = (thing: Thing, effect: Note['effect'], size?: number): void => {
+      thing.names = thing.names.map(detached);
+      write.notes.push({ ...thing, write, effect, size });
+    };
+
+    for (const thing of deleted) add(thing, 'deleted');
+    for (const thing of made) add(thing, 'made', sizeAfter?.(0));
+    for (const thing of changed) {
+      if (!sizeAfter || !SCALED.test(thing.kinds[0]?.at(-1) ?? '')) {
+        add(thing, 'changed');
+        continue;
+      }
+      const isSized = (note: Note): boolean => note.size !== undefined && note.write.place.service === place.service;
+      // Where the size before is not known, any new size may be a smaller one.
+      const before = this.find(thing.names[0] ?? '', place, isSized)?.size ?? Infinity;
+      const size = sizeAfter(before);
+      write.frees ||= made.length === 0 && size < before;
+      add(thing, 'changed', size);
+    }
+    this.#add(write);
+  }
+
+  waitInVain(key: string): WaitInVain | undefined {
+    return this.#inVain.get(key);
+  }
+
+  noteWaitInVain(key: string, wait: WaitInVain): void {
+    this.#inVain.delete(key);
+    const [oldest = ''] = this.#inVain.set(key, wait).keys();
+    if (this.#inVain.size > MOST_WAITS_IN_VAIN) this.#inVain.delete(oldest);
+  }
+
+  #about(name: string, asking: Place): Note[] {
     const exact = this.#named(name).filter(({ write: { place } }) => {
       // An access key's id is unique too, and is asked about under that very key.
       if (isArn(name) || name === asking.accessKeyId) return true;
       return isSameRegion(place, asking) && (isUnique(name) || isSameAccount(place, asking));
     });
-    return [...exact, ...(isArn(name) ? this.#namedIn(readArn(name), asking) : [])].sort(
-      (a, b) => b.write.at - a.write.at,
-    );
-  }
-
-  /** The latest writes that freed something in this account and region, newest first. */
-  teardowns(asking: Place): Note[] {
-    const isHere = ({ write: { place } }: Note): boolean =>
-      isSameAccount(place, asking) &&
-      (place.service === asking.service ? isSameRegion(place, asking) : place.region === asking.region);
-    return (this.#byName.get(TEARDOWNS) ?? []).filter(isHere).reverse();
-  }
-
-  note(operation: string, given: Place, input: Record<string, unknown>, output: object): void {
-    const { made, changed, deleted, frees } = effectsOf(given.service, operation, input, output);
-    const ownArn = made[0]?.isPart ? undefined : made[0]?.names.find(isArn);
-    const place = { ...given, account: given.account ?? (ownArn && detached(readArn(ownArn).account)) };
-    const write: Write = {
-      operation,
-      summary: `${operation} ${Object.keys(input).join(' ')}`,
-      place,
-      at: now(),
-      frees,
-    };
-    const earlier = ({ names: [name = ''] }: Thing): Note[] =>
-      this.about(name, place).filter((note) => note.write.place.service === place.service || isUnique(name));
-    const same = (thing: Thing): Note[] =>
-      earlier(thing).filter(({ kinds }) => kinds.some((kind) => mayBeSame(kind, thing.kinds[0] ?? [])));
-
-    let shrinks = false;
-    for (const thing of changed) {
-      const before = same(thing).filter(({ isPart }) => !isPart);
-      const sizeBefore = before.find(({ size }) => size !== undefined)?.size ?? Infinity;
-      const size = /^(group|service)$/.test(thing.kinds[0]?.at(-1) ?? '') ? sizeAfter(input, sizeBefore) : undefined;
-      // Where the size before is not known, any new size may be a smaller one.
-      shrinks ||= made.length === 0 && size !== undefined && size < sizeBefore;
-      // It keeps its other names, and so its ARN.
-      const names = [...new Set([...thing.names, ...(before[0]?.names ?? [])])];
-      this.#add({ ...thing, names, owner: before[0]?.owner, write, effect: 'changed', size });
-    }
-    const notes = new Map<Thing | undefined, Note>();
-    for (const thing of made) {
-      const note: Note = { ...thing, owner: notes.get(thing.owner), write, effect: 'made', size: sizeAfter(input, 0) };
-      notes.set(thing, this.#add(note));
-    }
-    for (const thing of deleted) {
-      const parts = thing.isPart ? [] : earlier(thing).filter(({ isPart }) => isPart);
-      for (const note of [...same(thing), ...parts]) this.#drop(note, 'deleted');
-    }
-    if (frees || shrinks) {
-      this.#add({ names: [...deleted, ...changed][0]?.names.slice(0, 1) ?? [], kinds: [], write, effect: 'freed' });
-    }
+    return isArn(name) ? [...exact, ...this.#namedIn(readArn(name), asking)] : exact;
   }
 
   #named(name: string): Note[] {
     // Only IAM's names ignore case.
     return (this.#byName.get(name.toLowerCase()) ?? []).filter(
-      ({ names, owner, write }) =>
-        owner?.dropped !== 'deleted' && (write.place.service === 'IAM' || names.includes(name)),
+      ({ names, write }) => write.place.service === 'IAM' || names.includes(name),
     );
   }
 
@@ -126,48 +173,39 @@ export class Memory {
       });
   }
 
-  #keysOf({ effect, names }: Note): string[] {
-    return effect === 'freed' ? [TEARDOWNS] : names.map((name) => name.toLowerCase());
+  #add(write: Write): void {
+    const { operation, summary, fields, place, notes, frees } = write;
+    const group = this.#byOperation.get(operation) ?? { writes: new Map<string, Write>(), bytes: 0 };
+    this.#byOperation.set(operation, group);
+    // A repeat takes the place of its earlier self.
+    const text = JSON.stringify([summary, fields, place, frees, notes.map(({ names }) => names)]);
+    const signature = hash('sha256', text, 'base64');
+    this.#forget(group, [signature]);
+
+    for (const note of notes) {
+      for (const key of keysOf(note)) if (!this.#byName.get(key)?.push(note)) this.#byName.set(key, [note]);
+    }
+    group.writes.set(signature, write);
+    group.bytes += bytesOf(write);
+    this.#bytes += bytesOf(write);
+    while (this.#bytes > MOST_BYTES) {
+      const largest = [...this.#byOperation.values()].reduce((a, b) => (b.bytes > a.bytes ? b : a));
+      this.#forget(largest, [...largest.writes.keys()].slice(0, Math.ceil(largest.writes.size / 4)));
+    }
   }
 
-  #add(note: Note): Note {
-    const { write, effect, kinds } = note;
-    note.names = note.names.map(detached);
-    const isRepeat = (old: Note): boolean =>
-      old.write.summary === write.summary &&
-      old.effect === effect &&
-      String(old.kinds) === String(kinds) &&
-      old.write.place.service === write.place.service &&
-      old.write.place.region === write.place.region &&
-      isSameAccount(old.write.place, write.place);
-    const keys = this.#keysOf(note);
-    for (const old of this.#byName.get(keys[0] ?? TEARDOWNS)?.filter(isRepeat) ?? []) this.#drop(old, 'replaced');
-    for (const key of keys) this.#byName.set(key, (this.#byName.get(key) ?? []).concat(note));
-
-    const group = this.#byOperation.get(write.operation) ?? { notes: new Set(), bytes: 0 };
-    this.#byOperation.set(write.operation, group);
-    group.notes.add(note);
-    group.bytes += bytesOf(note);
-    this.#bytes += bytesOf(note);
-    if (this.#bytes > MOST_BYTES) this.#makeRoom();
-    return note;
-  }
-
-  #drop(note: Note, why: Note['dropped']): void {
-    const group = this.#byOperation.get(note.write.operation);
-    if (!group?.notes.delete(note)) return;
-    note.dropped = why;
-    group.bytes -= bytesOf(note);
-    this.#bytes -= bytesOf(note);
-    for (const key of this.#keysOf(note)) {
-      const rest = this.#byName.get(key)?.filter((other) => other !== note) ?? [];
+  #forget(group: { writes: Map<string, Write>; bytes: number }, signatures: string[]): void {
+    const gone = new Set(signatures.flatMap((signature) => group.writes.get(signature) ?? []));
+    for (const signature of signatures) group.writes.delete(signature);
+    const bytes = [...gone].reduce((sum, write) => sum + bytesOf(write), 0);
+    group.bytes -= bytes;
+    this.#bytes -= bytes;
+    for (const key of new Set([...gone].flatMap(({ notes }) => notes.flatMap(keysOf)))) {
+      const rest = this.#byName.get(key)?.filter(({ write }) => !gone.has(write)) ?? [];
       if (rest.length > 0) this.#byName.set(key, rest);
       else this.#byName.delete(key);
     }
   }
-
-  #makeRoom(): void {
-    const { notes } = [...this.#byOperation.values()].reduce((a, b) => (b.bytes > a.bytes ? b : a));
-    for (const note of [...notes].slice(0, Math.ceil(notes.size / 4))) this.#drop(note, 'replaced');
-  }
 }
+
+const keysOf = ({ names }: Note): string[] => names.map((name) => name.toLowerCase());

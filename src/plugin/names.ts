@@ -4,7 +4,7 @@ import { endsWith, type Kind, kindOf, startsWith } from '../rules/words.js';
 import type { Place } from '../sdk/stack.js';
 import { isPlain } from '../util/plain.js';
 
-/** A string in an input or an output. */
+/** A string or a number in an input or an output. */
 export interface Leaf {
   /** The fields that lead to it, through any lists. */
   path: string[];
@@ -16,18 +16,29 @@ export interface Leaf {
 /** Enough for any real request or reply, and a bound on one that is huge or refers to itself. */
 const [MAX_DEPTH, MAX_VALUES] = [8, 200_000];
 
+/** The SDK reads only the fields that it knows, and each once, so a call can succeed with a getter that throws. */
+export function readable(holder: object): [string, unknown][] {
+  return Object.keys(holder).flatMap((key): [string, unknown][] => {
+    try {
+      return [[key, (holder as Record<string, unknown>)[key]]];
+    } catch {
+      return [];
+    }
+  });
+}
+
 export function leavesOf(top: object, depth = MAX_DEPTH): Leaf[] {
   const leaves: Leaf[] = [];
   let left = MAX_VALUES;
   const visit = (value: unknown, path: string[], item: object, inList: boolean): void => {
     if (left-- <= 0) return;
-    if (typeof value === 'string') leaves.push({ path, value, item });
+    if (typeof value === 'string' || typeof value === 'number') leaves.push({ path, value: String(value), item });
     else if (Array.isArray(value)) for (const one of inList ? [] : value) visit(one, path, item, true);
     else if (isPlain(value) && path.length < depth) {
-      for (const key in value) visit(value[key], [...path, key], path.length === 1 ? value : item, false);
+      for (const [key, inner] of readable(value)) visit(inner, [...path, key], path.length === 1 ? value : item, false);
     }
   };
-  visit({ ...top }, [], top, false);
+  for (const [key, inner] of readable(top)) visit(inner, [key], top, false);
   return leaves;
 }
 

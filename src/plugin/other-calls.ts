@@ -1,5 +1,5 @@
 // Every other call. It keeps the SDK's retries, and until its refusal looks like a race, it is as if we were not there.
-import { TimeUp, withCall } from '../core/call.js';
+import { type Call, TimeUp, withCall } from '../core/call.js';
 import { unknownOutcome } from '../core/create.js';
 import { copyOptions } from '../core/options.js';
 import { type Backoff, NEARLY_FLAT, retry } from '../core/retry.js';
@@ -11,7 +11,7 @@ import type { Args, Handler, Result } from '../sdk/wire.js';
 import { now } from '../util/clock.js';
 import { abortable } from '../util/signals.js';
 import { carrying, newState, type RequestState, stateIn } from './request.js';
-import type { Settings } from './settings.js';
+import { optionsOf, type Settings } from './settings.js';
 import { Waits } from './waits.js';
 
 /** Sits inside the SDK's retries, which would otherwise hide a lost reply behind a later refusal. */
@@ -35,20 +35,24 @@ const backoffFor = (bytes: number): Backoff => ({
   maxTimeout: 15_000,
 });
 
-/** Repeats the request as it was serialised, and so under the same token, for as long as its refusal may pass. */
-function waitOut(
+/**
+ * If the refusal may pass, it gives a function that repeats the request as it was serialised, and so under the same
+ * token, for as long as that is so.
+ */
+function planWait(
   settings: Settings,
   context: Context,
   next: Handler,
   args: Args,
-  state: RequestState,
   firstError: unknown,
-): Promise<Result> {
+): (() => Promise<Result>) | undefined {
+  const state = stateIn(args) as RequestState;
   const operation = operationIn(context);
   const bytes = bodyBytes(args);
   let race: Failure | undefined;
   let attempts = 0;
-  const waits = new Waits(settings, context, args.input);
+  const options = optionsOf(settings);
+  const waits = new Waits(settings.memory, options, context, args.input, 'plugin');
   const judge = (error: unknown): Failure => {
     const { failure: seen, refused = 1 } = state;
     state.refused = undefined;
@@ -58,16 +62,20 @@ function waitOut(
     setAttempts(error, (attempts += attemptsOf(error)));
     // Our own repeats may be what is throttled, so a throttle does not end a wait.
     if (!race || failure.reason !== 'throttled') race = failure;
-    const advice = (wasRefused || onlyReads(operation)) && bytes !== undefined ? waits.advise(race) : undefined;
+    const obstacle =
+      bytes === undefined
+        ? 'its body is a stream, which cannot be sent twice'
+        : wasRefused || onlyReads(operation)
+          ? undefined
+          : 'an attempt may have been carried out';
+    const advice = waits.advise(race, obstacle);
     return { ...failure, advise: () => advice };
   };
   let first: Failure | undefined = judge(firstError);
-  const { ms, until } = first.advise?.()?.budget ?? {};
-  if (!ms && !until) throw firstError;
+  const advice = first.advise?.();
+  if (!advice) return void waits.giveUp(state.startedAt);
 
-  const options = copyOptions(settings.options);
-  const timeoutMs = options.timeoutMs && Math.max(0, options.timeoutMs - (now() - state.startedAt));
-  return withCall('read', { ...options, timeoutMs }, async (call) => {
+  const repeat = async (call: Call): Promise<Result> => {
     call.abortWith(abortSignalIn(context));
     const attempt = async (): Promise<Outcome<Result>> => {
       const known = first;
@@ -82,19 +90,46 @@ function waitOut(
     };
     try {
       const result = outputOf(
-        await retry(call, operation, attempt, (_, __, advice) => advice?.budget, backoffFor(bytes ?? 0)),
+        await retry(call, operation, attempt, (_, __, latest) => latest?.budget, backoffFor(bytes ?? 0)),
       );
       setAttempts(result.output, attempts + attemptsOf(result.output));
       return result;
     } catch (error) {
+      waits.giveUp(state.startedAt);
       // Code that was written for the bare SDK expects AWS's error, whichever limit ended the wait.
       throw error instanceof TimeUp ? race?.error : error;
     }
-  });
+  };
+  const timeoutMs = options.timeoutMs && Math.max(0, options.timeoutMs - (now() - state.startedAt));
+  return () => withCall('read', { ...copyOptions(options), timeoutMs }, repeat);
 }
 
+/** For the outermost entry. A wait inside an S3 redirect would keep the client's other calls in that region, so it runs here. */
+export const openRequest =
+  (context: Context, next: Handler): Handler =>
+  (args) => {
+    const state = newState();
+    const inner = carrying(args, state);
+    return next(inner).catch(async (error: unknown) => {
+      if (!state.resume) throw error;
+      state.result = await state.resume();
+      // The middleware in between has yet to see the result, which it gets with no request.
+      context.__s3RegionRedirect = undefined;
+      return next(inner);
+    });
+  };
+
+/** For the entry outside the SDK's retries. */
 export function waitOutRaces(settings: Settings, context: Context, next: Handler, args: Args): Promise<Result> {
-  const state = newState();
-  const inner = carrying(args, state);
-  return next(inner).catch((error: unknown) => waitOut(settings, context, next, inner, state, error));
+  const state = stateIn(args);
+  // A middleware further out has rebuilt the arguments.
+  if (!state) return openRequest(context, (inner) => waitOutRaces(settings, context, next, inner))(args);
+  if (state.result) return Promise.resolve(state.result);
+  state.refused = undefined;
+  return next(args).catch((error: unknown) => {
+    const wait = planWait(settings, context, next, args, error);
+    if (wait && !context.__s3RegionRedirect) return wait();
+    state.resume = wait;
+    throw error;
+  });
 }

@@ -10,9 +10,9 @@ import {
 } from '../sdk/stack.js';
 import type { Args, Handler, Result } from '../sdk/wire.js';
 import { createThrough, isAroundLaunch, underDeadline, unwrap, watchWire, withToken } from './launch-calls.js';
-import { countRefusals, waitOutRaces } from './other-calls.js';
-import { readSettings, type Settings, type SettlePluginOptions } from './settings.js';
-import { Waits } from './waits.js';
+import { countRefusals, openRequest, waitOutRaces } from './other-calls.js';
+import { optionsOf, readSettings, type Settings, type SettlePluginOptions } from './settings.js';
+import { debug, Waits } from './waits.js';
 
 /** What `client.middlewareStack.use` takes. */
 export interface SettlePlugin {
@@ -29,8 +29,19 @@ function handle(settings: Settings, context: Context, next: Handler, args: Args)
   if (isAroundLaunch(context)) return unwrap(settings, context, next, args);
   if (!own) return waitOutRaces(settings, context, next, args);
   // One of our functions has its own loop, which is only told what the plugin knows.
-  if (own !== true) own.advisor = (failure) => () => new Waits(settings, context, args.input).advise(failure);
+  if (own !== true)
+    own.advisor = (failure) => () =>
+      new Waits(settings.memory, optionsOf(settings), context, args.input, 'function').advise(failure);
   return next(args);
+}
+
+/** AWS has accepted the write, so the caller must get its result, whatever the input or the output holds. */
+function note({ memory }: Settings, context: Context, { input }: Args, { output }: Result): void {
+  try {
+    memory.note(operationIn(context), placeOf(context), input, output);
+  } catch {
+    debug('%s could not be noted', operationIn(context));
+  }
 }
 
 function entriesFor(settings: Settings, stack: Stack): Entries {
@@ -41,7 +52,8 @@ function entriesFor(settings: Settings, stack: Stack): Entries {
   };
   return {
     call(next, context) {
-      if (!isAroundLaunch(context)) return next;
+      if (ownRequestIn(context)) return next;
+      if (!isAroundLaunch(context)) return openRequest(context, next);
       const current = follower();
       return (args) => underDeadline(current(), context, next)(args);
     },
@@ -51,7 +63,7 @@ function entriesFor(settings: Settings, stack: Stack): Entries {
       if (!isWrite(operation)) return (args) => handle(current(), context, next, args);
       return async (args) => {
         const result = await handle(current(), context, next, args);
-        current().memory.note(operation, placeOf(context), args.input, result.output);
+        note(current(), context, args, result);
         return result;
       };
     },

@@ -1,14 +1,24 @@
 // Reads a refusal once, apart from what the script has done. Pure.
+import { hash } from 'node:crypto';
+import { nameOf } from '../iam/profile.js';
 import { type KnownRace, knownRace } from '../rules/known.js';
 import { DENIAL, type Missing, MISSING_CODE, missingIn } from '../rules/missing.js';
-import { looksLikeName, readOperation } from '../rules/naming.js';
+import {
+  CREATES,
+  iamArnsIn,
+  IDENTITIES,
+  identitiesMeantBy,
+  isArn,
+  looksLikeName,
+  readOperation,
+} from '../rules/naming.js';
 import { DENIED_PRINCIPAL, signsIn, type WordingSign } from '../rules/signs.js';
 import { fieldsOf } from '../rules/thrown.js';
 import { type Kind, kindOf, mayBeSame, namesIn, readWording, STATE, type Wording } from '../rules/words.js';
 import type { Failure } from '../sdk/outcome.js';
 import type { Place } from '../sdk/stack.js';
 import { isPlain } from '../util/plain.js';
-import { type Identifier, identifiersIn, type Leaf, leavesOf } from './names.js';
+import { type Identifier, identifiersIn, type Leaf, leavesOf, readable } from './names.js';
 
 interface Reading extends Wording {
   operation: string;
@@ -27,6 +37,12 @@ interface Reading extends Wording {
 
 export interface Refusal extends Reading {
   signs: Set<Sign>;
+  /** The roles, profiles and users in the request, with the kinds that each may be. */
+  identities: { name: string; kinds: string[] }[];
+  /** What the refusal is about. The key is the same for the same refusal of the same things, in any request. */
+  subject: { names: string[]; key: string };
+  /** On a call around a launch, even an id that the plugin has not seen gets `notFoundGraceMs`. */
+  getsGrace: boolean;
   /** Refusals with the same key are one race, and share one wait. It does not depend on any write, so none renews it. */
   key: string;
 }
@@ -41,6 +57,8 @@ function inContext({ verb, code, place, failure, missing, denied }: Reading, has
   const isDenial = DENIAL.test(code);
   return {
     taken: has('exists') || (creates && has('name-in-use')),
+    namesake:
+      CREATES.test(verb) && (['exists', 'name-in-use', 'being-deleted', 'leaving', 'scheduled'] as const).some(has),
     'no-room': reason === 'capacity' || reason === 'not-here',
     missing: missing !== undefined,
     // A throttle or a server error also says "later", but those are the SDK's to retry.
@@ -52,15 +70,17 @@ function inContext({ verb, code, place, failure, missing, denied }: Reading, has
     identity: place.service === 'IAM' ? has('principal') : has('access') || has('policy'),
     // Under another code, a service relays the denial of a role that it was given.
     'caller-denied': denied ? isDenial : has('pass-role') || ((isDenial || has('denies-you')) && !has('role')),
+    'caller-named': denied ? isDenial : has('pass-role') || has('denies-you'),
     'other-thing-missing': !denied && MISSING_CODE.test(code) && !has('role'),
     held: has('in-use') || (deletes && (has('under-way') || has('cannot-delete'))),
     // What blocks a delete is usually another thing, and a write to this one does not move that.
-    'delete-blocked': deletes && has('says-in-use') && !has('own-state'),
+    'delete-blocked': deletes && has('says-in-use') && !has('own-state') && !has('needs-disabling'),
   };
 }
 
 /** Some fields hold a name and do not say so, as `Rule` does. They are only looked up, and never kept. */
-function mayBeNames({ RequestItems }: { RequestItems?: unknown }, leaves: Leaf[]): Identifier[] {
+function mayBeNames(input: object, leaves: Leaf[]): Identifier[] {
+  const { RequestItems } = Object.fromEntries(readable(input));
   const tables = isPlain(RequestItems) ? Object.keys(RequestItems) : [];
   const words = leaves.filter(({ path, value }) => path.length === 1 && looksLikeName(value) && !STATE.test(value));
   return [
@@ -72,7 +92,32 @@ function mayBeNames({ RequestItems }: { RequestItems?: unknown }, leaves: Leaf[]
   ];
 }
 
-export function readRefusal(operation: string, place: Place, input: object, failure: Failure): Refusal {
+/** An ARN may be anywhere, such as in a policy's JSON. A plain name counts only in a field for an identity. */
+const identitiesIn = ({ leaves, place }: Reading, signs: Set<Sign>): Refusal['identities'] =>
+  leaves
+    .filter(({ value }) => signs.has('identity') && (signs.has('access') || value.includes('{')))
+    .flatMap(({ path, value }) => {
+      const kinds = place.service === 'IAM' || isArn(value) ? [] : identitiesMeantBy(path.join());
+      const inside = iamArnsIn(value).map((name) => ({ name, kinds: IDENTITIES }));
+      return kinds.length > 0 ? [...inside, { name: nameOf(value), kinds }] : inside;
+    });
+
+/** Ten functions with one wrong role get one refusal of one thing. Where it is not clear which thing, it is all of them. */
+function subjectOf(reading: Reading, identities: string[]): Refusal['subject'] {
+  const { place, operation, text, names, missing, given } = reading;
+  const about = [identities, missing?.names ?? []].find(({ length }) => length > 0) ?? given.map(({ value }) => value);
+  const all = [...new Set([...about, ...names])].sort();
+  const where = [place.service, place.region, place.account ?? place.accessKeyId];
+  return { names: all, key: hash('sha256', JSON.stringify([where, text, all.length > 0 ? all : operation]), 'base64') };
+}
+
+export function readRefusal(
+  operation: string,
+  place: Place,
+  input: object,
+  failure: Failure,
+  isAroundLaunch: boolean,
+): Refusal {
   const { error, reason } = failure;
   const leaves = leavesOf(input);
   const given = [...identifiersIn(leaves), ...mayBeNames(input, leaves)];
@@ -102,5 +147,7 @@ export function readRefusal(operation: string, place: Place, input: object, fail
   const more = Object.entries(inContext(reading, (sign) => said.has(sign)));
   const signs = new Set([...said, ...more.flatMap(([sign, holds]) => (holds ? (sign as Sign) : []))]);
   const key = [wording.code, known?.wait, signs.has('will-pass'), missing?.kinds].map(String).join(' ');
-  return { ...reading, signs, key };
+  const identities = identitiesIn(reading, signs);
+  const subject = subjectOf(reading, signs.has('role') ? identities.map(({ name }) => name) : []);
+  return { ...reading, signs, key, identities, subject, getsGrace: isAroundLaunch && reason === 'not-found' };
 }

@@ -13,6 +13,9 @@ export interface RequestState {
   refused?: number | undefined;
   /** The caller has its answer, so the SDK must not try again. */
   hasEnded?: boolean;
+  /** A wait that must run further out in the stack, and what it gave. */
+  resume?: (() => Promise<Result>) | undefined;
+  result?: Result;
   /** For a call around a launch. */
   launch?: Launch;
 }

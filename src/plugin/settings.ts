@@ -1,5 +1,5 @@
 import { InvalidInputError } from '../core/errors.js';
-import { type Check, CHECKS, duration, flag, optionIssues, type SettleOptions } from '../core/options.js';
+import { type Check, CHECKS, copyOptions, duration, flag, optionIssues, type SettleOptions } from '../core/options.js';
 import { Memory } from './memory.js';
 import { ruleIssues, type SettleRule } from './user-rules.js';
 
@@ -33,6 +33,12 @@ export interface Settings {
   options: SettlePluginOptions;
   rules: SettleRule[];
   memory: Memory;
+}
+
+/** The options for one call. */
+export function optionsOf({ options, rules }: Settings): SettlePluginOptions {
+  const { infer, teardownTimeoutMs } = options;
+  return { ...copyOptions(options), infer, teardownTimeoutMs, rules };
 }
 
 export function readSettings(options: SettlePluginOptions): Settings {

@@ -1,56 +1,142 @@
-// Follows one request from refusal to refusal: it asks for each decision, and puts it into a budget and into words.
-import type { Advice, Failure } from '../sdk/outcome.js';
+// Follows one request from refusal to refusal. It turns each decision into advice, and tells how the wait ended.
+import { debuglog } from 'node:util';
+import { notify } from '../core/events.js';
+import type { Advice, Because, Failure } from '../sdk/outcome.js';
 import { type Context, operationIn, placeOf } from '../sdk/stack.js';
 import { now } from '../util/clock.js';
-import { quote, seconds } from '../util/text.js';
-import { decide, endOf, type Ground } from './decide.js';
+import { quote, relay, seconds } from '../util/text.js';
+import { decide, type Decision, type Ground, longestOf } from './decide.js';
 import type { Evidence } from './infer.js';
+import type { Memory } from './memory.js';
 import { readRefusal, type Refusal } from './refusal.js';
-import type { Settings } from './settings.js';
+import type { SettlePluginOptions } from './settings.js';
+
+/** It gets codes, rules and identifiers. A message may quote the request, so none goes there. */
+export const debug = /* @__PURE__ */ debuglog('aws-settle');
 
 const LOOK_ALIKE = 'A new role or policy and a wrong one look alike, so check yours if this does not pass.';
 
-function explain(rule: string, { note, name }: Evidence): Pick<Advice, 'because' | 'note'> {
-  const { operation, at } = note.write;
-  const ageMs = now() - at;
-  const did = { made: 'made', changed: 'changed', freed: 'began to free it' }[note.effect];
-  const what = note.effect === 'freed' ? '' : /identity|key/.test(rule) ? ` ${quote(name)}` : ' it';
-  return { because: { operation, name, ageMs }, note: `${operation} ${did}${what} ${seconds(ageMs)} ago.` };
+const becauseOf = ({ write, name }: Evidence): Because => ({
+  operation: write.operation,
+  name,
+  ageMs: now() - write.at,
+});
+
+/** What a write did to a thing is a fact. That it will free another is a guess. */
+function inWords(rule: string, { write, name, effect }: Evidence): string {
+  const ago = `${seconds(now() - write.at)} ago`;
+  if (effect) return `${write.operation} ${effect} ${/identity|key/.test(rule) ? quote(name) : 'it'} ${ago}.`;
+  return `${write.operation} ran ${ago}, and ${rule.startsWith('new-') ? 'may not have taken effect yet' : 'may still free it'}.`;
 }
 
-function adviceFrom({ key }: Refusal, rule: string, grounds: Ground[], at: number): Advice {
+function adviceFrom({ key }: Refusal, rule: string, grounds: Ground[]): Advice {
   const written = grounds.find(({ evidence }) => evidence);
-  const ms = grounds.find(({ evidence }) => !evidence)?.ms ?? 0;
   const overrides = rule.startsWith('rules');
+  const budget = {
+    key: overrides ? rule : key,
+    ms: grounds.find(({ evidence }) => !evidence)?.ms ?? 0,
+    until: written?.until,
+  };
+  const reason = /^(new-thing|grace)$/.test(written?.rule ?? rule) ? 'not-found' : 'propagation';
+  if (written?.evidence)
+    return { budget, reason, because: becauseOf(written.evidence), note: inWords(written.rule, written.evidence) };
   return {
-    budget: { key: overrides ? rule : key, ms, until: written && endOf(written, at) },
+    budget,
     overrides,
-    reason: written?.rule === 'new-thing' ? 'not-found' : 'propagation',
-    ...(written?.evidence
-      ? explain(written.rule, written.evidence)
-      : { note: grounds.some((one) => one.rule === 'known-short') ? LOOK_ALIKE : undefined }),
+    reason,
+    note: grounds.some((one) => one.rule === 'known-short') ? LOOK_ALIKE : undefined,
   };
 }
 
+function describe(decision: Decision): string {
+  if (!decision.wait) return `no wait (${decision.why.join('; ')})`;
+  const reasons = decision.grounds.map(({ rule, ms, evidence }) => {
+    return `${rule}: ${seconds(ms)} from ${evidence ? `${evidence.write.operation} ${quote(evidence.name)}` : 'the first refusal'}`;
+  });
+  return `wait (${reasons.join('; ')})`;
+}
+
+/** The first refusal of one kind, which fixes its wait. */
+interface First {
+  at: number;
+  serial: number;
+  decision: Decision;
+}
+
 export class Waits {
-  /** When each kind of refusal first came. */
-  readonly #since = new Map<string, number>();
+  readonly #firsts = new Map<string, First>();
+  #last: { refusal: Refusal; first: First; decision: Decision } | undefined;
 
   constructor(
-    readonly settings: Settings,
+    readonly memory: Memory,
+    readonly options: SettlePluginOptions,
     readonly context: Context,
     readonly input: object,
+    /** Whose loop repeats the request: the plugin's, the create protocol's, or that of one of our functions. */
+    readonly loop: 'plugin' | 'launch' | 'function',
   ) {}
 
-  /** A write may be repeated only if AWS refused it, which the caller must check. */
-  advise(failure: Failure): Advice | undefined {
-    const { memory, options, rules } = this.settings;
-    const refusal = readRefusal(operationIn(this.context), placeOf(this.context), this.input, failure);
-    const at = this.#since.get(refusal.key) ?? now();
-    this.#since.set(refusal.key, at);
-    const decision = decide(refusal, memory, { ...options, rules }, at);
-    if (decision.wait) return adviceFrom(refusal, decision.rule, decision.grounds, at);
+  /** `obstacle` says why the request cannot be repeated, if it cannot. */
+  advise(failure: Failure, obstacle?: string): Advice | undefined {
+    const { memory, context, loop } = this;
+    const refusal = readRefusal(operationIn(context), placeOf(context), this.input, failure, loop === 'launch');
+    const { key, operation, code } = refusal;
+    const { at = now(), serial = memory.serial, decision: earlier } = this.#firsts.get(key) ?? {};
+    let decision = decide(refusal, memory, this.options, at);
+    if (decision.wait && obstacle) decision = { wait: false, verdict: 'overruled', why: [obstacle] };
+    debug('%s.%s, %s: %s', refusal.place.service, operation, quote(code), describe(decision));
+    const first = { at, serial, decision: earlier ?? decision };
+    this.#firsts.set(key, first);
+    if (decision.wait || failure.reason !== 'throttled') this.#last = { refusal, first, decision };
+
+    if (decision.wait) return adviceFrom(refusal, decision.rule, decision.grounds);
+    const none: Advice = { budget: { key, ms: 0 }, reason: 'not-found' };
+    if (loop === 'launch' && decision.verdict === 'overruled') return { ...none, overrides: true };
     // Under the same key, a function's grace time does not start anew when the write has aged.
-    return failure.reason === 'not-found' ? { budget: { key: refusal.key, ms: 0 }, reason: 'not-found' } : undefined;
+    return loop === 'function' && failure.reason === 'not-found' ? none : undefined;
+  }
+
+  /** The call has failed. A plain mistake gives no event, and only a wait that had all its time counts as in vain. */
+  giveUp(startedAt: number): void {
+    if (!this.#last) return;
+    const { refusal, first, decision } = this.#last;
+    const { operation, subject, failure } = refusal;
+    const waitedMs = first.decision.wait ? now() - first.at : 0;
+    const tell = (evidence: Evidence | undefined, why: string): void => {
+      const event = {
+        type: 'gave-up',
+        operation,
+        waitedMs,
+        ...(evidence && { because: becauseOf(evidence) }),
+      } as const;
+      notify(this.options.onEvent, event, `${operation} ${why}: ${relay(failure.error)}`, now() - startedAt);
+    };
+    if (!decision.wait) {
+      const why = decision.why.join('; ');
+      if (decision.verdict === 'overruled') tell(decision.evidence, `is not tried again, since ${why}`);
+      if (decision.verdict === 'unexplained')
+        tell(
+          decision.evidence,
+          `is not tried again. It reads like a race, but no recent write through this plugin explains it (${why})`,
+        );
+      return;
+    }
+
+    const { grounds } = first.decision.wait ? first.decision : decision;
+    const isSpent = grounds.every(({ until }) => until <= now());
+    if (isSpent) {
+      const earlier = this.memory.waitInVain(subject.key)?.operations ?? [];
+      const operations = [
+        ...new Set([...earlier, ...grounds.flatMap(({ evidence }) => evidence?.write.operation ?? [])]),
+      ];
+      this.memory.noteWaitInVain(subject.key, {
+        serial: first.serial,
+        endedAt: now(),
+        ms: longestOf(grounds),
+        operations,
+      });
+    }
+    const why = isSpent ? 'and the time for this race is up' : 'when the call ended';
+    tell(grounds.find((one) => one.evidence)?.evidence, `was still refused after ${seconds(waitedMs)}, ${why}`);
   }
 }

@@ -1,8 +1,19 @@
 // Reads what a successful call did from its verb, and from the identifiers in its input and output. Pure.
-import { BY_PRODUCT, CREATES, DELETES, DETACHES, NOT_NEW, readOperation } from '../rules/naming.js';
+import {
+  BY_PRODUCT,
+  CREATES,
+  DELETES,
+  DETACHES,
+  isArn,
+  NOT_NEW,
+  readArn,
+  readOperation,
+  RENAMING,
+} from '../rules/naming.js';
 import { endsWith, type Kind, kindOf, startsWith } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
-import { type Identifier, identifiersIn, isOwn, leavesOf } from './names.js';
+import { type Digest, digestOf, fieldOf, isComparable, isShallow } from './fields.js';
+import { type Identifier, identifiersIn, isOwn, type Leaf, leavesOf, readable } from './names.js';
 
 /** A thing, by all the names that one call gave it. */
 export interface Thing {
@@ -14,12 +25,30 @@ export interface Thing {
   owner?: Thing | undefined;
 }
 
-export interface Effects {
+interface Things {
   made: Thing[];
   changed: Thing[];
   deleted: Thing[];
-  /** Something was deleted, detached or terminated, so what it held may soon be free. */
+}
+
+export interface Effects extends Things {
+  verb: string;
+  noun: Kind;
+  summary: string;
+  fields: Digest;
   frees: boolean;
+  /** The size that the call gives a group or a service, from the size before, if it sets one. */
+  sizeAfter: ((before: number) => number) | undefined;
+}
+
+/** A call, as read once. */
+interface Reading {
+  service: string;
+  verb: string;
+  noun: Kind;
+  input: Leaf[];
+  /** The identifiers in the output. */
+  shown: Identifier[];
 }
 
 /** Route 53 gives an id as `/hostedzone/Z1`, and takes it as `Z1` too. */
@@ -29,9 +58,8 @@ const valuesOf = (identifiers: Identifier[]): string[] => [
   ),
 ];
 
-function thingsMade(service: string, noun: Kind, given: Identifier[], input: object, output: object): Thing[] {
-  const shown = identifiersIn(leavesOf(output, service === 'EC2' ? 4 : 2));
-  const known = new Set(leavesOf(input).map(({ value }) => value));
+function thingsMade({ service, noun, input, shown }: Reading, given: Identifier[]): Thing[] {
+  const known = new Set(input.map(({ value }) => value));
   let named = given.filter((one) => isOwn(one, noun));
   let own = shown.filter((one) => one.path.length <= 2 && isOwn(one, noun));
   // Such as the AllocationId of an address.
@@ -46,7 +74,7 @@ function thingsMade(service: string, noun: Kind, given: Identifier[], input: obj
     named = given.filter(({ path, kind }) => path[0]?.endsWith('Name') && startsWith(noun, kind));
 
   const byItem = groupBy(own, ({ item }) => item);
-  if (byItem.size === 0 && named.length > 0) byItem.set(output, []);
+  if (byItem.size === 0 && named.length > 0) byItem.set(input, []);
   const things = new Map<object, Thing>();
   for (const [item, identifiers] of byItem) {
     const others = identifiers.map(({ kind }) => kind).filter((kind) => kind.length > 0 && !endsWith(noun, kind));
@@ -67,51 +95,72 @@ function thingsMade(service: string, noun: Kind, given: Identifier[], input: obj
   return [...things.values(), ...byProducts, ...part];
 }
 
-export function effectsOf(service: string, operation: string, input: Record<string, unknown>, output: object): Effects {
-  const { verb, noun } = readOperation(operation);
+function thingsOf(reading: Reading): Things {
+  const { verb, noun, input } = reading;
   // Deeper down are references and users' own maps, such as a function's environment.
-  const given = identifiersIn(leavesOf(input, 2)).filter(
-    (one) => one.path.length === 1 || (startsWith(kindOf(one.path[0] ?? ''), noun) && isOwn(one, noun)),
+  const given = identifiersIn(input.filter((leaf) => isShallow(leaf, noun))).filter(
+    (one) => one.path.length === 1 || isOwn(one, noun),
   );
   const own = given.filter((one) => isOwn(one, noun));
+  // An earlier write may have known it only by its plain name.
+  const namesOf = (value: string): string[] => (isArn(value) ? [value, ...readArn(value).names] : [value]);
   const each = (identifiers: Identifier[]): Thing[] =>
-    identifiers.map((one) => ({ names: [one.value], kinds: [isOwn(one, noun) ? noun : one.kind] }));
-  const effects: Effects = {
-    made: [],
-    changed: each(given),
-    deleted: [],
-    frees: DELETES.test(verb) || DETACHES.test(verb),
-  };
+    identifiers.map((one) =>
+      own.includes(one) ? { names: namesOf(one.value), kinds: [noun] } : { names: [one.value], kinds: [one.kind] },
+    );
+  const things: Things = { made: [], changed: each(given), deleted: [] };
 
   if (CREATES.test(verb)) {
     // A cluster is busy with its new snapshot, but a subnet is not changed by a new instance.
     const parents = given.filter((one) => !own.includes(one) && startsWith(noun, one.kind));
-    return { ...effects, made: thingsMade(service, noun, given, input, output), changed: each(parents) };
+    return { ...things, made: thingsMade(reading, given), changed: each(parents) };
   }
-  if (verb === 'put') return { ...effects, made: thingsMade(service, noun, given, input, output) };
+  if (verb === 'put') return { ...things, made: thingsMade(reading, given) };
   // With a qualifier, it deletes only a version.
-  if (DELETES.test(verb) && !input.Qualifier) {
+  if (DELETES.test(verb) && !input.some(({ path }) => path[0] === 'Qualifier')) {
     // The call may name its thing by a word of its own, as DeleteKeyPair does with KeyName.
-    const deleted = (own.length > 0 ? own : given).map(({ value }) => ({
-      names: [value],
-      kinds: [noun],
-      isPart: own.length === 0,
-    }));
-    return { ...effects, deleted, changed: each(given.filter((one) => !own.includes(one))) };
+    const deleted =
+      own.length > 0 ? each(own) : given.map(({ value }) => ({ names: namesOf(value), kinds: [noun], isPart: true }));
+    return { ...things, deleted, changed: each(given.filter((one) => !own.includes(one))) };
+  }
+  for (const { path, value } of given.filter(({ path }) => RENAMING.test(path.join()))) {
+    const field = path.join().replace(RENAMING, '').toLowerCase();
+    const old = own.filter((one) => one.path.join().toLowerCase() === field && one.value !== value);
+    if (old.length > 0) return { ...things, deleted: each(old), made: [{ names: [value], kinds: [noun] }] };
   }
   // Any other verb makes something if it gives an id that it was not given, as StartExecution does.
-  const made = own.length > 0 || effects.frees ? [] : thingsMade(service, noun, [], input, output);
-  return { ...effects, made: made.filter(({ isPart }) => !isPart) };
+  const made = own.length > 0 || DELETES.test(verb) || DETACHES.test(verb) ? [] : thingsMade(reading, []);
+  return { ...things, made: made.filter(({ isPart }) => !isPart) };
 }
 
-/** The size that a call gives a group or a service, from the size before. It is nothing if the call sets none. */
-export function sizeAfter(input: Record<string, unknown>, before: number): number | undefined {
-  const {
-    desiredCount,
-    DesiredCapacity = desiredCount,
-    MinSize,
-    MaxSize,
-  } = input as Record<string, number | undefined>;
-  if (DesiredCapacity !== undefined || (MinSize === undefined && MaxSize === undefined)) return DesiredCapacity;
-  return Math.max(MinSize ?? 0, Math.min(before, MaxSize ?? Infinity));
+function sizeIn({
+  desiredCount,
+  DesiredCapacity = desiredCount,
+  MinSize,
+  MaxSize,
+}: Record<string, unknown>): Effects['sizeAfter'] {
+  if (DesiredCapacity !== undefined) return () => Number(DesiredCapacity);
+  if (MinSize === undefined && MaxSize === undefined) return undefined;
+  return (before) => Math.max(Number(MinSize ?? 0), Math.min(before, Number(MaxSize ?? Infinity)));
+}
+
+export function effectsOf(service: string, operation: string, input: object, output: object): Effects {
+  const { verb, noun } = readOperation(operation);
+  const [top, leaves, reply] = [readable(input), leavesOf(input), leavesOf(output, service === 'EC2' ? 4 : 2)];
+  const shown = identifiersIn(reply);
+  const compared = [
+    ...leaves.filter((leaf) => isShallow(leaf, noun)),
+    ...reply.filter(({ path }) => path.length === 1 && path[0]?.includes('Version')),
+    ...shown.filter(({ path }) => path.length <= 2),
+    ...identifiersIn(leaves.filter((leaf) => !isShallow(leaf, noun))),
+  ];
+  return {
+    ...thingsOf({ service, verb, noun, input: leaves, shown }),
+    verb,
+    noun,
+    summary: `${operation} ${top.flatMap(([key, value]) => (value === undefined || value === false ? [] : key)).join(' ')}`,
+    fields: digestOf(compared.filter(isComparable).map((leaf) => fieldOf(leaf, noun))),
+    frees: DELETES.test(verb) || DETACHES.test(verb),
+    sizeAfter: sizeIn(Object.fromEntries(top)),
+  };
 }

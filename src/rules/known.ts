@@ -16,8 +16,9 @@ export interface KnownRace {
    * - `long`: the text itself says that it will pass.
    * - `never`: a mistake that reads like a race.
    * - `after`: only after this write to a thing that the request names. It matches the operation and its input's fields.
+   *   With `isTeardown`, the write may be to anything.
    */
-  wait: 'short' | 'long' | 'never' | { after: RegExp };
+  wait: 'short' | 'long' | 'never' | { after: RegExp; isTeardown?: boolean };
 }
 
 const row =
@@ -30,7 +31,7 @@ const row =
     wait,
   });
 const [short, long, never] = [row('short'), row('long'), row('never')];
-const after = (write: RegExp): typeof short => row({ after: write });
+const after = (write: RegExp, isTeardown?: boolean): typeof short => row({ after: write, isTeardown });
 
 // prettier-ignore
 export const KNOWN_RACES: KnownRace[] = [
@@ -52,6 +53,8 @@ export const KNOWN_RACES: KnownRace[] = [
   never('CodeBuild', /^InvalidInput/, /^Invalid service role\.?$/i),
   // aws/aws-sdk-ruby#772
   short('CodeDeploy', /^InvalidRole/, /\bassume (the )?role/i),
+  // This is how EC2 says that one of those still has the address: eformat/sno-for-100#5
+  after(/^Delete(NatGateway|LoadBalancer) /, true)('EC2', /^AuthFailure$/, /permission to access the specified resource/i, /^(Release|Disassociate)Address$/),
   // hashicorp/terraform-provider-aws#39064
   short('ECR', /^InvalidParameter/, /Principal not found/i),
   // hashicorp/terraform-provider-aws#15452, umotif-public/terraform-aws-ecs-fargate#43
@@ -89,6 +92,8 @@ export const KNOWN_RACES: KnownRace[] = [
   // A bucket's settings spread slowly: hashicorp/terraform-provider-aws#31363, aws/aws-sdk-ruby#1919
   after(/^(Put|Delete)PublicAccessBlock /)('S3', /^AccessDenied$/, /^Access Denied|BlockPublic/i, /^PutBucket(Policy|Acl)$/),
   after(/^PutBucketVersioning /)('S3', /^Invalid(Request|BucketState)$/, /Versioning must be 'Enabled'|must have versioning enabled/i),
+  // The API reference: the restore that the caller asks for is running, and takes hours.
+  never('S3', /^RestoreAlreadyInProgress$/),
   // aws/aws-sdk-js-v3#6494
   short('Scheduler', /^Validation/, /must allow .{0,40} to assume the role/i),
   // A denial of the caller has this code too, and starts with "User:". go-to-k/cdkd#950

@@ -15,10 +15,24 @@ export const onlyReads = (operation: string): boolean =>
 
 export const CREATES =
   /^(create|run|request|allocate|register|import|copy|upload|publish|restore|provision|launch|clone|send)$/;
-export const DELETES = /^(delete|terminate|deregister|release|cancel|destroy|deprovision)$/;
+export const DELETES = /^(delete|terminate|deregister|release|cancel|destroy|deprovision|abort)$/;
 export const DETACHES = /^(detach|disassociate|remove|revoke|unassign|unsubscribe|unregister)$/;
+export const ATTACHES = /^(attach|associate|add|put|register)$/;
+export const UPDATES = /^(update|modify|replace|set)$/;
+export const STARTS_OR_STOPS = /^(start|stop)$/;
+export const WORKS_WHEN_STOPPED = /^(start|delete)$/;
 const CHANGES_NOTHING =
   /^(assume|invoke|generate|receive|test|validate|simulate|check|verify|select|filter|untag|tag)$/;
+
+/** These let another service use a thing. A queue's or a topic's policy is one of its attributes. */
+export const GRANTS = /^(Add|Put|Set|Create)\w*(Permission|Policy|Grant|Acl)$|^Set(Queue|Topic)Attributes$/;
+/** These change a managed policy, and so any role that has it. */
+export const CHANGES_POLICY = /^(Create|SetDefault)PolicyVersion$/;
+export const MAKES_LINKED_ROLE = 'CreateServiceLinkedRole';
+/** A delete with such a field set. */
+export const FORCED = / Force/i;
+/** The kinds that have a size, and give up instances or tasks when it shrinks. */
+export const SCALED = /^(group|service)$/;
 
 /** What a service carries, as opposed to what it is made of. */
 const DATA = /^(item|object|message|record|event|part|data|batch|tag|entry|visibility)$/;
@@ -38,8 +52,21 @@ export const needsItsNoun = (verb: string, noun: Kind): boolean =>
 export const NAMING = /(^(name|id|arn|url|identifier)|Name|Id|ID|Arn|ARN|Url|URL|Identifier)s?$/;
 export const NAMING_ALONE = /^(S3)?Bucket$|^(cluster|service|PublicIp)$/;
 export const SECRET_FIELD = /External|Token|Password|Session|Presigned|^Value$|^Secret(String)?$/i;
-/** A field of a reply that only wraps the thing. */
+export const FIELD_SUFFIX = new RegExp(`${NAMING.source}|(Number|List)$`);
+/** It holds a thing's name after a rename. */
+export const RENAMING = /^[Nn]ew(?=[A-Z])/;
+/** A field that only wraps the thing. */
 export const WRAPPER = /^(Summary|Details?|Metadata|Result)$/i;
+
+// These match the key of a field; see plugin/fields.ts.
+export const PARENT = /(^| )(api|cluster|database|table|function|application|pool|domain|bus|log group)$/;
+export const KEY = /^(username|http method|status code|base path|value|resource)$/;
+/** Even in a read or a delete, these do not say which thing is meant. */
+export const NO_ADDRESS = /(format|revision|match|tag|result|limit|role|snapshot|reason)$/;
+export const LABEL = /^(version stage|qualifier)$/;
+/** The value that a label has if a write gives none. */
+export const DEFAULT_VERSION = /^(\$|AWSCURRENT$)/;
+
 /** The ids in a reply that are of no new thing. */
 export const NOT_NEW = /^(revision|request|owner)$/;
 /** What an EC2 call may make besides the thing in its name. */
@@ -50,9 +77,11 @@ export const isIamArn = (text: string): boolean => /^arn:[\w-]+:(iam|sts):/.test
 export const iamArnsIn = (text: string): string[] =>
   text.match(/arn:[\w-]{1,20}:iam::\d{12}:[\w+=,.@/-]{1,600}/g) ?? [];
 
+export const isEc2Id = (text: string): boolean =>
+  /^([a-z]{1,12}(-[a-z]{1,8})?-[\da-f]{8,17}|(i|sg|subnet|ami|snap)-[\da-f]+)$/.test(text);
+
 /** An ARN or an id like EC2's means one thing, whichever service it is given to. */
-export const isUnique = (text: string): boolean =>
-  isArn(text) || /^([a-z]{1,12}(-[a-z]{1,8})?-[\da-f]{8,17}|(i|sg|subnet|ami|snap)-[\da-f]+)$/.test(text);
+export const isUnique = (text: string): boolean => isArn(text) || isEc2Id(text);
 
 /** No identifier is this long, spans lines, or is a URL with a signature or a password in it. */
 export const looksLikeIdentifier = (value: string): boolean =>

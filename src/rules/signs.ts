@@ -16,6 +16,8 @@ const IN_TEXT = {
     /\b(version|token)\b.{0,60}(mismatch|not match|not the (latest|current)|out of date|outdated|has changed)/,
     /(?<!must )not empty/, /explicit deny/, /satisfy constraint/, /validation errors? detected/, /dry run/,
   ],
+  /** AWS only relays the words of the user's trigger, model, database or expression. A repeat would run that again. */
+  relayed: [/^user lambda/, /^database error/, /sql ?state/, /^model (stream )?error/, /^dependency failed/, /(condition|update|filter|projection) expression|expression attribute/],
   /** On a create call, this is another way to say that it exists. */
   'name-in-use': [/\b(name|identifier|alias)\b.{0,60}(in use|used)/, /^[a-z ]{0,60}in use[a-z ]{0,12}\. $/],
   'under-way': [
@@ -27,6 +29,9 @@ const IN_TEXT = {
     /(operation|update|change) (is )?(running|pending)/, /too many (updates|operations)/, /\bbusy\b/,
   ],
   'being-deleted': [/\bbeing deleted/, /deleted recently|recently deleted/],
+  /** With `being-deleted`, a namesake that is on its way out. */
+  leaving: [/draining/, /deleting/],
+  scheduled: [/(scheduled|marked) for deletion/],
   later: [
     /(try|retry)(ing)? (again |the \w+ (again )?|your \w+ (again )?)?(later|shortly|in (a few|a (little )?(moment|minute|while)|some|\d)|after (a few|a (short )?(while|delay)|some|\d))/,
     /\bwait (a few|a (moment|minute|while)|some|\d+ (second|minute)|and (try|retry))/,
@@ -38,10 +43,11 @@ const IN_TEXT = {
   ],
   access: [
     /\b(roles?|principals?|instance ?profile|iam)\b/, /assum/, /trust/, /permission/, /authoriz(e|ed|ation)\b/, /privilege/, /credential/, /denied/, /forbidden/,
-    /(unable to|could not|cannot|can not|can't|failed to) (\w+ )?(access|validate|verify|deliver|write|read|publish|put|describe|list|retrieve)/,
+    /(unable to|could not|cannot|can not|can't|failed to) (\w+ )?(access|validate|verify|deliver|write|read|publish|put|describe|list|retrieve|invoke)/,
     /(no|not have|insufficient|invalid|grant|lacks?) (\w+ )?access\b/, /insufficient .{0,30}policy/, /(not |in)accessible/,
   ],
   principal: [/principal/],
+  'linked-role': [/service.?linked role/],
   /** The request's form is wrong, whichever role it names. */
   malformed: [
     /\b(is|are) required/, /required (parameter|field)/, /missing (required )?parameter/, /must be (specified|provided)/, /cannot be used without/,
@@ -56,23 +62,30 @@ const IN_TEXT = {
   'wrong-state': [
     /\b(invalid|incorrect|wrong|unexpected|current|valid|correct|following|this)( \w+){0,4} (state(?! machine)|status(?! code))\b/,
     /\bstate( exception| fault)?\. /, /\bin (the |a |an )?(\w+ ){1,2}(state(?! machine)|status)\b/, /\bin (state(?! machine)|status)\b/, /\b(state|status) (is|of|must)\b/,
-    /\b(not|n't|never reached|must be) (yet |currently |in |the |an? ){0,3}(ready|available|active|running|stopped|completed?|connected|online|stable|deployed|issued|in.?service)\b/,
+    /\b((?<!could )not|n't|never reached|must be) (yet |currently |in |the |an? ){0,3}(ready|available|active|running|stopped|completed?|connected|online|stable|deployed|issued|in.?service)\b/,
     /\bpending\b/, /(\b(is|are|still|currently|state|status|in|finished)|[:-]) (creating|updating|modifying|initiali[sz]ing|provisioning|starting|stopping|rebooting|activating|transitioning)\b/,
     /\bnot yet\b/, /\b(in use|conflict)( exception)?\. $/, /^resource in use/,
   ],
   /** A state that the thing will not leave by itself. */
   'lasting-state': [
-    /\b(state|status):? (is |of )?(\w+ )?failed/, /failed (state|status)/, /(?<!be )\b(terminated|deleted|disabled|expired|cancell?ed)\b/, /(rollback|delete) complete/,
+    /\b(state|status):? (is |of )?(\w+ )?failed/, /failed (state|status)/, /(?<!\b(be|been|not) (?=disabled)|be )\b(terminated|deleted|disabled|expired|cancell?ed)\b/, /(rollback|delete) complete/,
     /pending (\w+ )?(import|delet|rotation|accept|verif|valid|confirm)/, /(scheduled|marked) for deletion/, /shutting/, /deleting/, /review in progress/,
     /existing/, /is present/, /must be enabled/, /not the active/, /storage class/, /already (attached|associated)/,
   ],
   /** Only a stop brings this state about. */
-  'needs-stop': [/\b(not|must be) (in |the |an? ){0,2}stopped\b/],
+  'needs-stop': [/\b(not|must be|to be one of) (in |the |an? ){0,2}stopped\b/],
+  /** A stop does not bring this one about, unless "stopped" is given as a choice. */
+  'needs-running': [
+    /^(?!.*\bstopped).*\b(not|n't|must be) (yet |currently |in |the |an? |state |status ){0,4}(available|active|running|online|in.?service)\b/,
+    /\bis (in (the )?)?stopped\b/,
+  ],
+  /** Only an update brings this one about. */
+  'needs-disabling': [/\b(not( been)?|must be) disabled/],
   'in-use': [
-    /\bin.use\b/, /dependen(c|t)/, /delete conflict/, /being used/, /\bused by/, /referenc(ed|es) (by|in)/, /mapped public address/,
+    /(?<!not )\bin.use\b/, /dependen(c|t)/, /delete conflict/, /being used/, /\bused by/, /referenc(ed|es) (by|in)/, /mapped public address/,
     /\b(still|currently|already) (attached|associated|referenced|has|have|contains?|used|registered|mapped|assigned|(a )?member)/,
     /must (first )?(be )?(remov|detach|delet|disassociat|deregister)\w+ .{0,80}(first|before)/, /(attached|associated) (to|with) (an?|one|#)/,
-    /\bhas (\w+ )?(attachments|associations|active|attached|associated)\b/, /contains (\w+ )?(instances|services|tasks|resources)/,
+    /\bhas non.deleted/, /\bhas (\w+ )?(attachments|associations|active|attached|associated)\b/, /contains (\w+ )?(instances|services|tasks|resources)/,
   ],
   /** Said to a delete, this means "in use" too, unless it gives a reason that lasts. */
   'cannot-delete': [/^(?!.*(protect|default|permission|authoriz|denied)).*(cannot|can't|can not|unable to) (be )?delete/],
@@ -93,8 +106,6 @@ const IN_MESSAGE = {
   'says-in-use': [...IN_TEXT['in-use'], ...IN_TEXT['cannot-delete']],
   /** The thing's own state is in the way, and no other thing. */
   'own-state': [/being (created|updated|modified)/, /creating|updating|modifying/, /\b(state|status)\b/],
-  /** What holds a thing may be one of EC2's, though another service says so. */
-  'held-by-ec2': [/\b(instances|network interfaces?)\b/],
 };
 
 export const SIGNS = { ...IN_TEXT, ...IN_MESSAGE };

@@ -13,6 +13,8 @@ export interface Context {
   clientName?: string;
   commandName?: string;
   [OWN_REQUEST]?: Wire | true;
+  /** While S3's `followRegionRedirects` has set this, a request holds the whole client in that region. */
+  __s3RegionRedirect?: string | undefined;
   __smithy_context?: {
     abortSignal?: unknown;
     selectedHttpAuthScheme?: {

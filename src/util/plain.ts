@@ -11,3 +11,10 @@ export function copyPlain<T>(value: T): T {
   if (!isPlain(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, copyPlain(inner)])) as T;
 }
+
+/** Like a spread, but it runs no getter. */
+export const extend = <T extends object>(base: T, more: object): T =>
+  Object.defineProperties(
+    {},
+    { ...Object.getOwnPropertyDescriptors(base), ...Object.getOwnPropertyDescriptors(more) },
+  ) as T;
