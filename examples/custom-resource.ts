@@ -8,7 +8,7 @@ import {
   TerminateInstancesCommand,
 } from '@aws-sdk/client-ec2';
 import { IAMClient } from '@aws-sdk/client-iam';
-import { findInstances, runInstances, type SettleOptions, waitForInstances } from 'aws-settle/ec2';
+import { findInstances, runInstances, waitForInstances, withSettleOptions } from 'aws-settle/ec2';
 
 interface Properties {
   ImageId: string;
@@ -60,27 +60,27 @@ function physicalIdFor(event: ResourceEvent): string {
   return PhysicalResourceId && !replaces ? PhysicalResourceId : `${event.LogicalResourceId}-${event.RequestId}`;
 }
 
-async function apply(event: ResourceEvent, key: string, options: SettleOptions): Promise<Instance | undefined> {
+async function apply(event: ResourceEvent, key: string): Promise<Instance | undefined> {
   if (key !== event.PhysicalResourceId) {
     const input = inputFor(event, event.ResourceProperties);
-    const { Instances } = await runInstances(ec2, input, { ...options, idempotencyKey: key, until: 'running' });
+    const { Instances } = await runInstances(ec2, input, { idempotencyKey: key, until: 'running' });
     return Instances[0];
   }
-  const instances = await findInstances(ec2, key, options);
+  const instances = await findInstances(ec2, key);
   if (event.RequestType === 'Update') {
     if (instances.length === 0) throw new Error('The instance is gone. Change a property to replace it.');
     return instances[0];
   }
   const InstanceIds = instances.map(({ InstanceId }) => InstanceId);
   if (InstanceIds.length > 0) await ec2.send(new TerminateInstancesCommand({ InstanceIds }));
-  await waitForInstances(ec2, InstanceIds, 'terminated', options);
+  await waitForInstances(ec2, InstanceIds, 'terminated');
   return undefined;
 }
 
 export async function handler(event: ResourceEvent, context: { getRemainingTimeInMillis(): number }): Promise<void> {
   const { StackId, RequestId, LogicalResourceId } = event;
   const PhysicalResourceId = physicalIdFor(event);
-  const result = await apply(event, PhysicalResourceId, { iam, lambdaContext: context }).then(
+  const result = await withSettleOptions({ iam, lambdaContext: context }, () => apply(event, PhysicalResourceId)).then(
     ({ InstanceId, PrivateIpAddress } = {}) => ({ Status: 'SUCCESS', Data: { InstanceId, PrivateIpAddress } }),
     // A response may have 4,096 bytes in all.
     (error: unknown) => ({ Status: 'FAILED', Reason: String(error).slice(0, 700) }),

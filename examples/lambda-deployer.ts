@@ -2,7 +2,7 @@
 // docs/lambda.md says how to bundle it, and docs/permissions.md what its role needs.
 import { type _InstanceType, EC2Client } from '@aws-sdk/client-ec2';
 import { IAMClient } from '@aws-sdk/client-iam';
-import { isSettleError, type PendingTags, resumeTagging, runInstances } from 'aws-settle/ec2';
+import { isSettleError, type PendingTags, resumeTagging, runInstances, withSettleOptions } from 'aws-settle/ec2';
 
 export interface DeployEvent {
   /** The same for every try of one deployment. */
@@ -23,18 +23,17 @@ export type DeployResult =
 const ec2 = new EC2Client();
 const iam = new IAMClient();
 
-export async function handler(
-  event: DeployEvent,
-  context: { getRemainingTimeInMillis(): number },
-): Promise<DeployResult> {
+export const handler = (event: DeployEvent, context: { getRemainingTimeInMillis(): number }): Promise<DeployResult> =>
+  withSettleOptions({ iam, lambdaContext: context }, () => deploy(event));
+
+async function deploy(event: DeployEvent): Promise<DeployResult> {
   // Not context.awsRequestId: that changes when a caller invokes the function again.
   if (!event.deploymentId) return { status: 'failed', message: 'The event needs a deploymentId.' };
-  const options = { iam, lambdaContext: context, idempotencyKey: `web/${event.deploymentId}` };
   const Tags = [{ Key: 'Deployment', Value: event.deploymentId }];
 
   try {
     if (event.pending) {
-      await resumeTagging(ec2, event.pending, options);
+      await resumeTagging(ec2, event.pending);
       return { status: 'deployed', instanceIds: event.pending.instanceIds };
     }
     const { Instances } = await runInstances(
@@ -51,7 +50,7 @@ export async function handler(
           { ResourceType: 'volume', Tags },
         ],
       },
-      options,
+      { idempotencyKey: `web/${event.deploymentId}` },
     );
     return { status: 'deployed', instanceIds: Instances.map(({ InstanceId }) => InstanceId) };
   } catch (error) {

@@ -70,7 +70,9 @@ test.each([
     'capacity',
   ],
   ['InsufficientFreeAddressesInSubnet', '', 'capacity'],
-  ['Unsupported', 'The requested configuration is currently not supported.', undefined],
+  ['Unsupported', 'The requested configuration is currently not supported.', 'capacity'],
+  ['ReservationCapacityExceeded', '', 'capacity'],
+  ['Unsupported', 'The instance type does not support hibernation.', undefined],
 ])('%s, %s, has the reason %s', (name, message, reason) => {
   expect(classifyError({ name, message })).toEqual({ kind: 'other', reason });
 });

@@ -1,8 +1,9 @@
 import { CreateAutoScalingGroupCommand, DescribeAutoScalingGroupsCommand } from '@aws-sdk/client-auto-scaling';
-import { DescribeLaunchTemplatesCommand, RunInstancesCommand } from '@aws-sdk/client-ec2';
+import { DescribeLaunchTemplatesCommand, RunInstancesCommand, waitUntilInstanceRunning } from '@aws-sdk/client-ec2';
 import * as settle from 'aws-settle';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
+import pendingV1 from './data/pending-v1.json' with { type: 'json' };
 import { behind, CORRECTS_SKEW, ec2Error, HTML, type Passing, reply, skewed, TAGS_REFUSED } from './support/proxy.js';
 import { seededRandom } from './support/random.js';
 import { success, tagged, untagged, useVirtualTime, withProfile, type World, world } from './support/world.js';
@@ -59,9 +60,9 @@ const SUBJECTS = {
         client: w.ec2,
         input: { ...launchInput(name), SubnetId: `subnet-${letter}` },
       }));
+      if (w.far) candidates.push({ ...candidates[0], client: w.far });
       if (!error) return idsOf((await settle.launchFirstAvailable(candidates, options)).Instances);
-      // With no key, the error says which candidate to repeat.
-      const { input } = candidates[/candidate (\d)/.exec(error.message)![1]];
+      const { input } = candidates[error.candidate];
       return idsOf((await settle.runInstances(w.ec2, { ...input, ClientToken: error.clientToken }, options)).Instances);
     },
     existing: async (w, name) => idsOf(instancesOf(w, name)),
@@ -171,6 +172,8 @@ const scenario = fc.record({
   tagRefusalsComeAndGo: fc.boolean(),
   tagging: fc.constantFrom('auto', 'auto', 'auto', 'after-launch'),
   until: fc.constantFrom('launched', 'running'),
+  // A last candidate in another region, which has no room, and may refuse to be asked for an earlier launch.
+  farRegion: fc.constantFrom(undefined, 'open', 'denied'),
   callers: fc.array(
     fc.record({
       // Two callers at once may have the same key.
@@ -178,6 +181,8 @@ const scenario = fc.record({
       deadlineMs: fc.oneof(fc.constant(undefined), upTo(8000), upTo(8000), upTo(130_000)),
       via: fc.constantFrom('timeoutMs', 'signal', 'lambdaContext'),
       withIam: fc.boolean(),
+      // Where the deadline and the listener are given. A nested block, and the call in it, ask for more time.
+      scope: fc.constantFrom('call', 'call', 'block', 'outer block'),
     }),
     { minLength: 1, maxLength: 3 },
   ),
@@ -219,7 +224,16 @@ const property = fc.asyncProperty(scenario, async (given) => {
     if (proxy.status === 0) throw new Error('The handler broke.');
     return reply(proxy.status, proxy.body);
   }
-  const connect = () => behind(direct, async (request) => skewed(await interfere(request), skewMs), CORRECTS_SKEW);
+  let requests = 0;
+  const farAnswer = ({ action }: Passing) => {
+    requests++;
+    if (action === 'RunInstances') return ec2Error(500, 'InsufficientInstanceCapacity');
+    return given.farRegion === 'denied' && !healed ? ec2Error(403, 'UnauthorizedOperation') : undefined;
+  };
+  const connect = () => ({
+    ...behind(direct, async (request) => (requests++, skewed(await interfere(request), skewMs)), CORRECTS_SKEW),
+    far: given.farRegion && behind(world({ region: 'cn-northwest-1' }), farAnswer).ec2,
+  });
   const shared = connect();
 
   function expectDone(name: string) {
@@ -231,7 +245,9 @@ const property = fc.asyncProperty(scenario, async (given) => {
       expect(one).toMatchObject({ State: { Name: 'running' }, IamInstanceProfile: { Arn: expect.any(String) } });
   }
 
-  async function call({ key, name, deadlineMs, via, withIam }: (typeof callers)[number]) {
+  const heard: { events: unknown[]; count: number }[] = [];
+
+  async function call({ key, name, deadlineMs, via, withIam, scope }: (typeof callers)[number]) {
     const startedAt = Date.now();
     const controller = new AbortController();
     const timer =
@@ -243,16 +259,26 @@ const property = fc.asyncProperty(scenario, async (given) => {
     };
     // A plugin's options are its client's, so each caller needs its own client.
     const w = given.subject.startsWith('plugin') ? connect() : shared;
-    const options = {
-      idempotencyKey: key && name,
-      tagging,
-      until,
-      iam: withIam ? w.iam : undefined,
-      [via]: limit[via],
+    const events: settle.SettleEvent[] = [];
+    const shareable = { iam: withIam ? w.iam : undefined, [via]: limit[via], onEvent: (event) => events.push(event) };
+    const run = (more: object) => subject.call(w, name, { idempotencyKey: key && name, tagging, until, ...more });
+    const longer = { timeoutMs: 2_000_000 };
+    const start = {
+      call: () => run(shareable),
+      block: () => settle.withSettleOptions(shareable, () => run({})),
+      'outer block': () =>
+        settle.withSettleOptions(shareable, () => settle.withSettleOptions(longer, () => run(longer))),
     };
-    const [end] = await Promise.allSettled([subject.call(w, name, options)]);
+    const [end] = await Promise.allSettled([start[scope]()]);
     clearTimeout(timer);
-    expect(Date.now() - startedAt).toBeLessThanOrEqual(deadlineMs ?? Infinity);
+    // A block's timeoutMs does not cut off the first request of a call through the plugin, which may hang for a minute.
+    const firstRequestMs = scope !== 'call' && via === 'timeoutMs' && given.subject.startsWith('plugin') ? 60_000 : 0;
+    expect(Date.now() - startedAt).toBeLessThanOrEqual(Math.max(firstRequestMs, deadlineMs ?? Infinity));
+    // Each caller hears of its own launch, once, and of no other.
+    const launches = events.flatMap((event) => (event.type === 'launched' ? [event.instanceIds] : []));
+    if (end.status === 'fulfilled' && /^(runInstances|launchFirst|createFleet)/.test(given.subject))
+      expect(launches).toEqual([end.value]);
+    heard.push({ events, count: events.length });
     seen.add(end.status === 'fulfilled' ? `${given.subject} resolved` : end.reason.name);
     if (end.status === 'fulfilled') expectDone(name);
     return end;
@@ -261,9 +287,13 @@ const property = fc.asyncProperty(scenario, async (given) => {
   const ends = await success(Promise.all(callers.map(call)));
   // The plugin cannot cancel a request in flight, which is the simulator's timer.
   if (!given.subject.startsWith('plugin')) expect(vi.getTimerCount()).toBe(0);
+  // Nothing that a call started outlives it: no request goes out, and no event comes, though the faults go on.
+  const requestsAtEnd = requests;
+  await vi.advanceTimersByTimeAsync(10_000);
+  expect(requests).toBe(requestsAtEnd);
+  for (const { events, count } of heard) expect(events).toHaveLength(count);
   heals.forEach((heal) => heal());
   healed = true;
-  await vi.advanceTimersByTimeAsync(10_000);
 
   for (const [i, { name }] of callers.entries()) {
     const [end, existing] = [ends[i], await success(subject.existing(direct, name))];
@@ -297,6 +327,51 @@ const property = fc.asyncProperty(scenario, async (given) => {
 
 const { SOAK_COUNT, SOAK_FIRST } = process.env;
 const [first, count] = [Number(SOAK_FIRST ?? 0), Number(SOAK_COUNT ?? 100)];
+
+/** The functions that only read, or finish a launch, on an instance and a group that exist. */
+const OTHERS = {
+  waitUntil: ({ ec2 }, ids, options) => settle.waitUntil(ec2, waitUntilInstanceRunning, { InstanceIds: ids }, options),
+  waitFor: ({ ec2 }, ids, options) =>
+    settle.waitFor(({ signal }) => settle.waitForInstances(ec2, ids, 'running', { signal }), options),
+  waitForInstances: ({ ec2 }, ids, options) => settle.waitForInstances(ec2, [...ids, 'i-0'], 'running', options),
+  waitForGroupCapacity: ({ autoScaling }, _, options) => settle.waitForGroupCapacity(autoScaling, 'web', options),
+  waitForInstanceProfile: ({ iam }, _, options) => settle.waitForInstanceProfile(iam, 'web-role', options),
+  findInstances: ({ ec2 }, _, options) => settle.findInstances(ec2, 'k', options),
+  checkInstance: ({ ec2 }, [id], options) => settle.checkInstance(ec2, id, launchInput('k'), options),
+  resumeTagging: ({ ec2 }, ids, options) =>
+    settle.resumeTagging(ec2, { ...pendingV1, region: undefined, instanceIds: [...ids, 'i-0'] } as never, options),
+};
+
+test.each(Object.entries(OTHERS))(
+  'under any mix of faults, %s ends by its deadline, and nothing outlives it',
+  async (_, call) => {
+    const others = fc.asyncProperty(scenario, async ({ account, faults, callers }) => {
+      Math.random = seededRandom(account.seed);
+      const w = world({ seed: account.seed, latencyMs: account.latencyMs, profiles: ['web'], propagationMs: 0 });
+      await success(settle.createLaunchTemplate(w.ec2, { LaunchTemplateName: 'base', LaunchTemplateData: machine }));
+      await success(settle.createAutoScalingGroup(w.autoScaling, { ...groupInput('web'), MinSize: 1 }));
+      const ids = idsOf(
+        (await success(settle.runInstances(w.ec2, launchInput('k'), { idempotencyKey: 'k' }))).Instances,
+      );
+      for (const fault of faults) w.aws.inject({ ...fault, action: undefined } as never);
+
+      const ends = callers.map(async ({ deadlineMs: timeoutMs = 30_000, scope }) => {
+        const startedAt = Date.now();
+        const running =
+          scope === 'call'
+            ? call(w, ids, { timeoutMs })
+            : settle.withSettleOptions({ timeoutMs }, () => call(w, ids, {}));
+        const [end] = await Promise.allSettled([running]);
+        expect(end).not.toMatchObject({ reason: { issues: [{ path: expect.stringMatching(/^(pending|options)/) }] } });
+        expect(Date.now() - startedAt).toBeLessThanOrEqual(timeoutMs);
+      });
+      await success(Promise.all(ends));
+      await vi.advanceTimersByTimeAsync(0);
+      expect(vi.getTimerCount()).toBe(0);
+    });
+    await fc.assert(others, { seed: first, numRuns: Math.ceil(count / 20), unbiased: true, endOnFailure: true });
+  },
+);
 
 test(
   'under any mix of faults, each thing is created once, no error says otherwise, and a repeat converges',

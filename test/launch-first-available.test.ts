@@ -42,6 +42,18 @@ test.each([
     'Your requested instance type (t3.micro) is not supported in your requested Availability Zone (us-east-1e).',
   ),
   refusal('InsufficientFreeAddressesInSubnet', "There are not enough free addresses in subnet 'subnet-a'."),
+  refusal(
+    'ReservationCapacityExceeded',
+    'The requested reservation does not have sufficient compatible and available capacity for this request.',
+  ),
+  refusal(
+    'Unsupported',
+    'The requested configuration is currently not supported. Please check the documentation for supported configurations.',
+  ),
+  refusal(
+    'Unsupported',
+    'The requested Availability Zone is currently constrained and we are no longer accepting new customer requests for t1/m1/c1/m2/m3 instance types.',
+  ),
   refusal('SpotMaxPriceTooLow', 'Your Spot request price of 0.001 is lower than the minimum required.'),
   refusal('VcpuLimitExceeded', 'You have requested more vCPU capacity than your current vCPU limit.'),
   refusal('MaxSpotInstanceCountExceeded', 'Max spot instance count exceeded'),
@@ -81,9 +93,61 @@ test('after an unanswered request it never goes on, and says how to settle that 
   aws.inject({ action: 'RunInstances', effect: FULL, after: 1 });
   const candidates = inSubnets(ec2, tagged);
   const { error } = await failure(launchFirstAvailable(candidates, { idempotencyKey: 'k' }));
-  expect(error).toMatchObject({ name: 'OutcomeUnknownError', message: expect.stringContaining('candidate 1') });
+  expect(error).toMatchObject({ name: 'OutcomeUnknownError', candidate: 1 });
+  expect(error.message).toMatch(
+    /call runInstances with the client and input of candidate 1, and ClientToken "aws-settle-2-/,
+  );
+  expect(error.message).not.toMatch(/idempotencyKey|findInstances/);
   await success(runInstances(ec2, { ...candidates[1].input, ClientToken: error.clientToken }));
   expect(aws.instances()).toMatchObject([{ SubnetId: 'subnet-b' }]);
+});
+
+describe('an error about one candidate has its index', () => {
+  test.each([
+    ['UnauthorizedOperation', { action: 'RunInstances', effect: 'denied' }, {}],
+    ['InstanceStateError', { action: 'Boot', effect: refusal('Client.InternalError', 'Died.') }, { until: 'running' }],
+    ['TaggingError', { action: 'CreateTags', effect: 'denied' }, { tagging: 'after-launch' }],
+    ['DeadlineError', { action: 'RunInstances', effect: 'throttled', times: Infinity }, { timeoutMs: 400 }],
+  ] as const)('%s', async (name, fault, options) => {
+    const { aws, ec2 } = crowded(['a']);
+    aws.inject(fault);
+    expect((await failure(launchFirstAvailable(inSubnets(ec2, tagged), options))).error).toMatchObject({
+      name,
+      candidate: 1,
+    });
+  });
+
+  test('bad input, unless several candidates have it', async () => {
+    const { ec2: client } = world();
+    const [good, bad] = [plain, { ...plain, MinCount: 2 }].map((input) => ({ client, input }));
+    expect((await failure(launchFirstAvailable([good, bad]))).error.candidate).toBe(1);
+    expect((await failure(launchFirstAvailable([bad, bad]))).error).not.toHaveProperty('candidate');
+  });
+
+  test("but a signal's reason is left as it is", async () => {
+    const { aws, ec2 } = world();
+    aws.inject({ effect: 'throttled', times: Infinity });
+    const [controller, reason] = [new AbortController(), new Error('Stop.')];
+    setTimeout(() => controller.abort(reason), 400);
+    expect((await failure(launchFirstAvailable(inSubnets(ec2), { signal: controller.signal }))).error).toBe(reason);
+    expect(reason).not.toHaveProperty('candidate');
+  });
+
+  test("a region that cannot be asked for an earlier launch ends the other regions' looks, and nothing is launched", async () => {
+    const [near, far] = [world(), world({ region: 'eu-west-1' })];
+    near.aws.inject({ effect: 'throttled', times: Infinity });
+    far.aws.inject({ effect: 'denied' });
+    const { error } = await failure(
+      launchFirstAvailable([...inSubnets(near.ec2), ...inSubnets(far.ec2)], { idempotencyKey: 'k' }),
+    );
+    expect(error).toMatchObject({ name: 'UnauthorizedOperation', candidate: 3 });
+    expect(vi.getTimerCount()).toBe(0);
+    await vi.advanceTimersByTimeAsync(600_000);
+    expect([...near.aws.requests, ...far.aws.requests].map(({ action }) => action)).toEqual([
+      'DescribeInstances',
+      'DescribeInstances',
+    ]);
+  });
 });
 
 test('if none has room, the error has each refusal in order', async () => {
@@ -93,7 +157,11 @@ test('if none has room, the error has each refusal in order', async () => {
   expect(error).toMatchObject({
     name: 'NoCapacityError',
     created: 'no',
-    errors: [{ name: FULL.code }, { name: 'VcpuLimitExceeded' }, { name: FULL.code }],
+    errors: [
+      { name: FULL.code, candidate: 0 },
+      { name: 'VcpuLimitExceeded', candidate: 1 },
+      { name: FULL.code, candidate: 2 },
+    ],
   });
   expect(error.message).toMatch(/Nothing was launched[^]*Candidate 1, VcpuLimitExceeded: Quota/);
 });

@@ -5,40 +5,43 @@ import { describe, expect, test, vi } from 'vitest';
 import { Memory } from '../src/plugin/memory.js';
 import { effectsOf } from '../src/plugin/writes.js';
 import { isWrite } from '../src/rules/naming.js';
+import reports from './data/aws-reports.json' with { type: 'json' };
 import scripts from './data/aws-scripts.json' with { type: 'json' };
 import { MISTAKES, NEW_ROLE, RACES, ROLE } from './support/other-services.js';
-import { callOf, type ErrorText, services } from './support/services.js';
+import { callOf, type ErrorText, firstDecision, services } from './support/services.js';
 import { plain, plugged, refusal, success, useVirtualTime, withProfile, world } from './support/world.js';
 
 useVirtualTime();
 
 describe('a refusal after the calls that came before it', () => {
-  test.each(scripts)('$id: $expect', async (row) => {
+  test.each([...scripts, ...reports])('$id: $expect, by $rule', async (row) => {
     const aws = services();
     const config = { credentials: { accessKeyId: 'test', secretAccessKey: 'test' } };
     for (const before of row.before) await aws.write(callOf(before), before.input, before.output, config);
-    const passesAt = Date.now() + 45_000;
+    const [passesAt, decision] = [Date.now() + 45_000, firstDecision()];
     const end = await aws.call(callOf(row), row.input, () => Date.now() < passesAt && row, {}, config);
+    expect(decision().rule).toBe(row.rule);
     // The SDK makes three attempts on a 5xx by itself.
     const instant = { ok: false, requests: row.status < 500 ? 1 : 3 };
-    expect(end).toMatchObject(row.expect === 'retry' ? { ok: true } : instant);
+    if (row.expect !== 'look-alike') expect(end).toMatchObject(row.expect === 'retry' ? { ok: true } : instant);
   });
 });
 
-describe.each([
-  ['is waited out', RACES, true],
-  ['stays instant', MISTAKES, false],
-])('on a service with no rule, this %s', (_, rows, isRace) => {
-  test.each(rows.map(([before, name, input, code, message]) => ({ before, name, input, code, message })))(
-    '$name: $code $message',
-    async ({ before, name, input, code, message }) => {
-      const aws = services();
-      for (const call of before) await aws.write(...call);
-      await aws.call(name, input, (count) => count <= 3 && { code, message });
-      expect(aws.events.some(({ type }) => type === 'retry')).toBe(isRace);
-    },
-  );
-});
+describe.each([...Object.entries(RACES), [undefined, MISTAKES] as const])(
+  'on a service with no rule, the wait is by %s',
+  (rule, rows) => {
+    test.each(rows.map(([before, name, input, code, message]) => ({ before, name, input, code, message })))(
+      '$name: $code $message',
+      async ({ before, name, input, code, message }) => {
+        const aws = services();
+        for (const call of before) await aws.write(...call);
+        const decision = firstDecision();
+        await aws.call(name, input, (count) => count <= 3 && { code, message });
+        expect(aws.events.some(({ type }) => type === 'retry') ? decision().rule : undefined).toBe(rule);
+      },
+    );
+  },
+);
 
 const NEW_WIDGET = ['Widgets.CreateWidget', { name: 'w' }] as const;
 const NO_WIDGET = refusal('ResourceNotFoundException', 'Widget w not found');
@@ -293,6 +296,12 @@ describe('the memory', () => {
     });
   });
 
+  test('keeps the newest waits in vain', () => {
+    const memory = new Memory();
+    for (let i = 0; i < 1000; i++) memory.noteWaitInVain(String(i), { serial: i, endedAt: 0, ms: 0, operations: [] });
+    expect([memory.waitInVain('0'), memory.waitInVain('999')?.serial]).toEqual([undefined, 999]);
+  });
+
   test('keeps one note for a write that is repeated', () => {
     const memory = new Memory();
     for (let i = 0; i < 100; i++) memory.note('UpdateWidget', place, { name: 'w' }, {});
@@ -321,13 +330,14 @@ describe('the memory', () => {
     ],
     ['CreateSecret', { Name: 's', SecretString: 'SECRET', ClientRequestToken: 'SECRET' }, {}],
     ['PutParameter', { Name: 'p', Value: 'arn:SECRET' }, {}],
+    ['CreatePartition', { TableName: 't', PartitionInput: { Values: ['SECRET'] }, Description: 'SECRET' }, {}],
     ['CreateKeyPair', { KeyName: 'k' }, { KeyMaterial: 'SECRET' }],
     ['CreateUpload', { name: 'u' }, { upload: { url: 'https://a/b?signature=SECRET' } }],
     ['UpdateLink', { linkId: 'l', ExternalId: 'SECRET', Url: 'https://me:SECRET@a' }, {}],
   ])('gets no secret from %s', (operation, input, output) => {
     const effects = JSON.stringify(effectsOf('Widgets', operation, input, output));
     expect(effects).toContain('"names":["');
-    expect(effects).not.toContain('SECRET');
+    expect(effects).not.toMatch(/SECRET/i);
   });
 });
 

@@ -1,9 +1,10 @@
 // The plugin is ordinary middleware.
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { DescribeInstancesCommand, EC2Client, RunInstancesCommand } from '@aws-sdk/client-ec2';
+import { GetBucketPolicyCommand, S3Client } from '@aws-sdk/client-s3';
 import { DynamoDBDocumentClient, PutCommand } from '@aws-sdk/lib-dynamodb';
 import { getSettlePlugin, runInstances } from 'aws-settle';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { behind, reply } from './support/proxy.js';
 import { jsonError, SELF_CONTAINED, services } from './support/services.js';
 import {
@@ -167,4 +168,66 @@ test("a user's rule holds for a read that fails with a 5xx, and not for a write"
   const notReady = (count: number) => count <= 7 && refusal('ResourceNotReadyException', 'Not yet.', 502);
   expect(await call('Lambda.GetFunction', { FunctionName: 'f' }, notReady)).toMatchObject({ ok: true, requests: 8 });
   expect(await call('Lambda.Invoke', { FunctionName: 'f' }, notReady)).toMatchObject({ ok: false, requests: 3 });
+});
+
+describe('a success reaches the caller, whatever the input or the output holds', () => {
+  const throwing = (base: object, key: string, after = 0) =>
+    Object.defineProperty({ ...base }, key, {
+      enumerable: true,
+      get: () => {
+        if (after-- <= 0) throw new Error('The getter threw.');
+        return 'w';
+      },
+    });
+
+  test.each([
+    ['AutoScaling.UpdateAutoScalingGroup', () => ({ AutoScalingGroupName: 'web', MinSize: 1n, MaxSize: 2n })],
+    ['AutoScaling.UpdateAutoScalingGroup', () => throwing({ AutoScalingGroupName: 'web' }, 'Unknown')],
+    ['EC2.RunInstances', () => throwing(plain, 'Unknown')],
+    ['KMS.CreateKey', () => throwing({}, 'Unknown')],
+    ['KMS.CreateKey', () => ({ Unknown: new Proxy({}, { ownKeys: () => [1] as never }) })],
+  ])('%s, case %#', async (name, input) => {
+    const { ok, error, requests } = await services().call(name, input());
+    expect({ ok, error, requests }).toEqual({ ok: true, requests: 1 });
+  });
+
+  test("and the write is still noted, and a refusal is still AWS's own", async () => {
+    const aws = services();
+    await aws.write('KMS.CreateAlias', throwing({ AliasName: 'alias/a' }, 'Unknown'));
+    const missing = refusal('NotFoundException', 'Alias alias/a is not found.');
+    expect(await aws.retries('KMS.DescribeKey', throwing({ KeyId: 'alias/a' }, 'Unknown'), missing)).toBe(true);
+  });
+});
+
+test.each([true, false])("a wait behind S3's redirect moves no other call (it passes: %s)", async (passes) => {
+  const [seen, results] = [[] as string[], [] as unknown[]];
+  const passesAt = passes ? Date.now() + 10_000 : Infinity;
+  async function handle({ hostname, headers }) {
+    const [bucket, , region] = hostname.split('.');
+    seen.push(`${bucket} ${region} ${headers.authorization.split('/')[2]}`);
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    const error = (status: number, code: string, more = {}) =>
+      reply(status, `<Error><Code>${code}</Code></Error>`, more);
+    if (bucket === 'far' && region !== 'eu-west-1')
+      return error(301, 'PermanentRedirect', { 'x-amz-bucket-region': 'eu-west-1' });
+    return bucket === 'far' && Date.now() < passesAt ? error(409, 'OperationAborted') : reply(200, bucket);
+  }
+  const s3 = plugged(
+    new S3Client({ ...SELF_CONTAINED, followRegionRedirects: true, requestHandler: { handle } as never }),
+  );
+  s3.middlewareStack.add(
+    (next) => (args) => next(args).then((result) => (results.push(result.output['Policy']), result)),
+    { step: 'initialize' },
+  );
+  const far = s3.send(new GetBucketPolicyCommand({ Bucket: 'far' })).then(
+    ({ Policy }) => Policy,
+    ({ name }) => name,
+  );
+  await vi.advanceTimersByTimeAsync(300);
+  for (let i = 0; i < 20; i++) await success(s3.send(new GetBucketPolicyCommand({ Bucket: 'near' })));
+  expect(await success(far)).toBe(passes ? 'far' : 'OperationAborted');
+  expect(new Set(seen)).toEqual(
+    new Set(['far us-east-1 us-east-1', 'far eu-west-1 eu-west-1', 'near us-east-1 us-east-1']),
+  );
+  expect(results.includes('far')).toBe(passes);
 });

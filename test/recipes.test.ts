@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { CreateSecurityGroupCommand } from '@aws-sdk/client-ec2';
+import { CreateSecurityGroupCommand, EC2Client, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import { getSettlePlugin, runInstances } from 'aws-settle';
@@ -92,4 +92,22 @@ test('tear down', async () => {
   const [{ InstanceId }] = (await success(runInstances(ec2, input, { until: 'running' }))).Instances;
   await run('Tear down', ec2, { ec2, InstanceId, GroupId });
   expect(story().slice(-2)).toEqual(['DeleteSecurityGroup: DependencyViolation', 'DeleteSecurityGroup']);
+});
+
+test('finish a teardown that another process began', async () => {
+  const { aws, ec2: earlier, sent } = world({ releaseMs: 600_000 });
+  const { GroupId } = await success(
+    earlier.send(new CreateSecurityGroupCommand({ GroupName: 'web', Description: 'web' })),
+  );
+  const [{ InstanceId }] = (
+    await success(runInstances(earlier, { ...plain, SecurityGroupIds: [GroupId!] }, { until: 'running' }))
+  ).Instances;
+  await success(earlier.send(new TerminateInstancesCommand({ InstanceIds: [InstanceId] })));
+  const ec2 = new EC2Client(aws.clientConfig);
+  await run('Finish a teardown that another process began', ec2, { ec2, GroupId });
+  expect(
+    sent('DeleteSecurityGroup')
+      .map(({ outcome }) => outcome)
+      .slice(-2),
+  ).toEqual(['DependencyViolation', 'ok']);
 });

@@ -251,6 +251,28 @@ test('one id that was slow to show holds up a crowd less and less', async () => 
 });
 
 describe('"gone" needs an answer to the caller\'s own question', () => {
+  // Each caller's thing exists, and any answer that is about more than one caller's leaves it out.
+  test('a shared request does not show that an instance is gone', async () => {
+    const { aws, ec2 } = world();
+    aws.stub('DescribeInstances', ({ InstanceIds }) => {
+      const Instances = InstanceIds.length > 1 ? [] : [{ InstanceId: InstanceIds[0], State: { Name: 'running' } }];
+      return { Reservations: [{ Instances }] };
+    });
+    const ends = await success(
+      many(2, (i) => endOf(waitForInstances(ec2, [`i-${i}`], 'terminated', { timeoutMs: 40_000 }))),
+    );
+    expect(ends).toEqual(['InstanceStateError', 'InstanceStateError']);
+  });
+
+  test('nor that a group is', async () => {
+    const { aws, autoScaling } = world();
+    aws.stub('DescribeAutoScalingGroups', ({ AutoScalingGroupNames: names }) => ({
+      AutoScalingGroups: names.length > 1 ? [] : [{ AutoScalingGroupName: names[0], DesiredCapacity: 0 }],
+    }));
+    const wait = (i: number) => endOf(waitForGroupCapacity(autoScaling, `web-${i}`, { notFoundGraceMs: 0 }));
+    expect(await success(many(2, wait))).toEqual(['ok', 'ok']);
+  });
+
   test.each([
     ['names the unknown id', undefined],
     ['names no id', 'One of the instances does not exist'],

@@ -1,12 +1,17 @@
 import { inspect } from 'node:util';
+import * as ACMPCA from '@aws-sdk/client-acm-pca';
 import * as DynamoDB from '@aws-sdk/client-dynamodb';
 import * as EC2 from '@aws-sdk/client-ec2';
+import * as ECS from '@aws-sdk/client-ecs';
+import * as EKS from '@aws-sdk/client-eks';
+import * as ELB from '@aws-sdk/client-elastic-load-balancing';
 import * as Lambda from '@aws-sdk/client-lambda';
 import * as S3 from '@aws-sdk/client-s3';
 import * as SSM from '@aws-sdk/client-ssm';
 import { isSettleError, waitFor, WaitError, waitUntil } from 'aws-settle/wait';
 import { mockClient } from 'aws-sdk-client-mock';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { writeError } from '../src/testing/wire.js';
 import { HTML, networkError, reply } from './support/proxy.js';
 import { jsonError, SELF_CONTAINED } from './support/services.js';
 import { failure, many, outcome, plain, plugged, refusal, success, useVirtualTime, world } from './support/world.js';
@@ -94,6 +99,95 @@ describe('waitUntil', () => {
       true,
     );
     expect((await failure(untilActive(lambda(cut).client))).error.code).toBe('ECONNRESET');
+  });
+
+  describe('an error that the waiter retries', () => {
+    const untilIssued = (code: string) => {
+      const { client } = scripted(ACMPCA.ACMPCAClient, (count) =>
+        count < 4 ? jsonError(400, code, '') : { Certificate: 'c' },
+      );
+      return outcome(
+        waitUntil(client, ACMPCA.waitUntilCertificateIssued, { CertificateArn: 'a', CertificateAuthorityArn: 'b' }),
+      );
+    };
+    const untilHealthy = (waiter: typeof ELB.waitUntilInstanceInService, code: string) => {
+      const healthy =
+        '<DescribeInstanceHealthResult><InstanceStates><member><State>InService</State></member></InstanceStates></DescribeInstanceHealthResult>';
+      const { client } = scripted(ELB.ElasticLoadBalancingClient, (count) =>
+        count < 4
+          ? reply(400, writeError(code, 'Not registered.', 'query'))
+          : reply(200, `<DescribeInstanceHealthResponse>${healthy}</DescribeInstanceHealthResponse>`),
+      );
+      return outcome(waitUntil(client, waiter, { LoadBalancerName: 'web' }));
+    };
+
+    test('is waited through if the waiter names it, first or last', async () => {
+      expect((await untilIssued('RequestInProgressException')).value).toMatchObject({ Certificate: 'c' });
+      expect((await untilHealthy(ELB.waitUntilInstanceInService, 'InvalidInstance')).ok).toBe(true);
+    });
+
+    test('and if a later waiter names one that we have never heard of', async () => {
+      const waiter = async ({ client }, input) => {
+        try {
+          await client.send(new Lambda.GetFunctionCommand(input));
+          return { state: 'SUCCESS' };
+        } catch (error) {
+          return { state: error.name === 'Brewing' ? 'RETRY' : error.name === 'Spilt' ? 'FAILURE' : 'RETRY' };
+        }
+      };
+      const { client } = lambda((count) => (count < 3 ? jsonError(400, 'Brewing', '') : {}));
+      expect((await outcome(waitUntil(client, waiter, { FunctionName: 'f' }))).ok).toBe(true);
+    });
+
+    test('comes at once if the waiter retries it only by default', async () => {
+      const ends = [
+        await untilIssued('RequestFailedException'),
+        await untilIssued('AccessDeniedException'),
+        await untilHealthy(ELB.waitUntilInstanceInService, 'AccessDenied'),
+        await untilHealthy(ELB.waitUntilAnyInstanceInService, 'InvalidInstance'),
+      ];
+      expect(ends).toMatchObject(Array(4).fill({ ok: false, ms: 100 }));
+    });
+  });
+
+  test("a failed node group's reason is among its health issues", async () => {
+    const health = {
+      issues: [{ code: 'NodeCreationFailure', message: 'Instances failed to join the kubernetes cluster' }],
+    };
+    const { client } = scripted(EKS.EKSClient, () => ({ nodegroup: { status: 'CREATE_FAILED', health } }));
+    const { error } = await failure(
+      waitUntil(client, EKS.waitUntilNodegroupActive, { clusterName: 'c', nodegroupName: 'n' }),
+    );
+    expect(error.message).toContain('status is "CREATE_FAILED" (Instances failed to join the kubernetes cluster)');
+  });
+
+  test('a timeout shows the counts that the waiter compared, and no other', async () => {
+    const service = {
+      status: 'ACTIVE',
+      runningCount: 1,
+      desiredCount: 2,
+      pendingCount: 1,
+      deployments: [{ runningCount: 7 }],
+    };
+    const { client } = scripted(ECS.ECSClient, () => ({ failures: [], services: [service] }));
+    const { error } = await failure(
+      waitUntil(client, ECS.waitUntilServicesStable, { services: ['web'] }, { timeoutMs: 5000 }),
+    );
+    expect(error.message).toContain(
+      'It last saw: deployments has 1, desiredCount is 2, runningCount is 1, status is "ACTIVE".',
+    );
+  });
+
+  test('intervalMs is the pause between looks, also after one that failed', async () => {
+    const answers = [
+      inState('Pending'),
+      jsonError(429, 'TooManyRequestsException', ''),
+      inState('Pending'),
+      inState('Active'),
+    ];
+    const { client, times } = lambda((count) => answers[count - 1]);
+    await success(untilActive(client, { intervalMs: 30_000 }));
+    expect(times.map((ms) => Math.floor(ms / 1000))).toEqual([0, 30, 60, 90]);
   });
 
   test('an error that the waiter accepts is success, with no reply', async () => {
@@ -261,6 +355,8 @@ describe('waitFor', () => {
   test.each([
     jsonError(400, 'InvocationDoesNotExist', ''),
     jsonError(400, 'ParameterNotFound', ''),
+    jsonError(400, 'InvalidDocument', 'Document with name my-doc does not exist.'),
+    jsonError(400, 'BadRequestException', 'Invalid stage identifier specified'),
     jsonError(400, 'ThrottlingException', 'Rate exceeded'),
     jsonError(500, 'InternalServerError', 'Oops'),
   ])("it waits through AWS's error, case %#", async (answer) => {
@@ -279,6 +375,12 @@ describe('waitFor', () => {
     new TypeError('fetch failed'),
     networkError('ECONNREFUSED'),
     named('AccessDeniedException', { $metadata: { httpStatusCode: 403 } }),
+    named('InvalidAccessKeyId', { $metadata: { httpStatusCode: 403 } }),
+    named('AccessDeniedException'),
+    named('InvalidParameterValue', { message: 'Invalid snapshot identifier: --' }),
+    new (class JobNotFound extends Error {
+      name = 'JobNotFound';
+    })('The job does not exist'),
     'text',
     undefined,
   ])('any other error comes at once, unchanged: %s', async (thrown) => {
@@ -294,6 +396,41 @@ describe('waitFor', () => {
   test("a stub's error counts by its name", async () => {
     const check = vi.fn().mockRejectedValueOnce(named('NoSuchKey')).mockResolvedValue(1);
     expect(await success(waitFor(check))).toBe(1);
+  });
+
+  test("so does the SDK's own class, made by a stub", async () => {
+    const check = vi
+      .fn()
+      .mockRejectedValueOnce(new S3.NoSuchKey({ message: '' } as never))
+      .mockResolvedValue(1);
+    expect(await success(waitFor(check))).toBe(1);
+  });
+
+  test('intervalMs is the pause between looks', async () => {
+    const check = vi.fn().mockResolvedValueOnce(0).mockResolvedValueOnce(0).mockResolvedValue(1);
+    expect((await outcome(waitFor(check, { intervalMs: 50 }))).ms).toBe(100);
+  });
+
+  test.each([-1, NaN, Infinity, '5'])('an intervalMs of %s is refused', async (intervalMs) => {
+    expect((await failure(waitFor(() => 1, { intervalMs } as never))).error.issues).toMatchObject([
+      { path: 'options.intervalMs' },
+    ]);
+  });
+
+  test('each new state that the check reports is an event, and the last is in the timeout, even if the check then hangs', async () => {
+    const { events, onEvent } = world();
+    const states = ['1 of 3 healthy', '1 of 3 healthy', undefined, '2 of 3\nhealthy'];
+    let late = (state: string): unknown => state;
+    const check = ({ report }) => {
+      const state = states.shift();
+      if (state) report(state);
+      late = report;
+      return states.length > 0 ? false : new Promise(() => {});
+    };
+    const { error } = await failure(waitFor(check, { timeoutMs: 9000, onEvent }));
+    late('too late');
+    expect(events).toMatchObject([{ type: 'waiting', state: '1 of 3 healthy' }, { state: '2 of 3 healthy' }]);
+    expect(error.message).toContain('It last saw: 2 of 3 healthy.');
   });
 
   test('the deadline holds if the check never returns, and aborts its signal', async () => {

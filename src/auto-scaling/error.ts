@@ -32,7 +32,7 @@ export function capacityError(
   const words = new Set(failures.map(({ StatusMessage, Description }) => relay(StatusMessage ?? Description)));
   const state = `Group ${quote(group.AutoScalingGroupName)} has ${capacityOf(group)} of ${group.DesiredCapacity} in service`;
   return new GroupCapacityError(
-    [`${state}, and ${why}.`, ...words].slice(0, 4).join(' '),
+    [`${state}, and ${why}`.replace(/\.?$/, '.'), ...words].slice(0, 4).join(' '),
     group,
     failures,
     reason,

@@ -4,7 +4,7 @@ import {
   type AutoScalingGroup,
   DescribeScalingActivitiesCommand,
 } from '@aws-sdk/client-auto-scaling';
-import { type Call, type TimeUp, withClient } from '../core/call.js';
+import { type Call, lastErrorIn, type TimeUp, withClient } from '../core/call.js';
 import { issue, textIssues } from '../core/errors.js';
 import { allPages, orThrow } from '../core/lookup.js';
 import type { SettleOptions } from '../core/options.js';
@@ -59,7 +59,7 @@ export function waitForGroupCapacity(
     let isMissing = false;
     let last: AutoScalingGroup | undefined;
     call.describeWait(`group ${quote(name)} to show`);
-    call.startWait();
+    call.startWait(autoScaling);
 
     const checkProgress = async (group: AutoScalingGroup): Promise<void> => {
       readAt = now() + READ_SPACING_MS * (calls.size - 1);
@@ -101,7 +101,13 @@ export function waitForGroupCapacity(
 
     const timedOut = (timeUp: TimeUp): Error | undefined =>
       last &&
-      capacityError('timeout', last, progress.failures, `time ran out after ${seconds(call.elapsedMs())}`, timeUp);
+      capacityError(
+        'timeout',
+        last,
+        progress.failures,
+        `time ran out after ${seconds(call.elapsedMs())}. ${lastErrorIn(timeUp.cause)}`.trim(),
+        timeUp,
+      );
     return poll(call, look, { pauseMs: () => jitter(1750), timedOut });
   });
 }

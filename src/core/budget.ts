@@ -19,14 +19,16 @@ export function notFoundFor(ms: number, advice?: Advice): Budget {
 export function usualBudget(call: Call, reason: Reason, advice?: Advice): Budget | undefined {
   const propagation: Budget = { key: 'propagation', ms: call.propagationTimeoutMs };
   const network = (tries: number): Budget => ({ key: 'network', ms: NETWORK_MS, tries });
+  // A wait has a deadline, and an endpoint that has answered will do so again.
+  const outage = call.isWaiting && call.hasHadAnswer ? { key: 'network', ms: Infinity } : undefined;
   const budgets: Partial<Record<Reason, Budget>> = {
     profile: propagation,
     propagation,
     'not-found': notFoundFor(call.notFoundGraceMs, advice),
     throttled: { key: 'throttled', ms: Infinity },
     contention: { ...propagation, key: 'contention' },
-    'no-answer': network(8),
-    'not-delivered': network(3),
+    'no-answer': outage ?? network(8),
+    'not-delivered': outage ?? network(3),
     'stale-signature': network(3),
   };
   return budgets[reason];

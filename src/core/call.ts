@@ -1,10 +1,20 @@
-import { awsTime, type Client, serviceOf } from '../sdk/client.js';
+import { codeOf } from '../rules/thrown.js';
+import { awsTime, type Client, hasAnswered, serviceOf } from '../sdk/client.js';
 import { now } from '../util/clock.js';
 import { follow } from '../util/signals.js';
 import { quote, relay, seconds } from '../util/text.js';
+import { type Block, currentBlock, leastOf } from './block.js';
 import { DeadlineError, type InputIssue, InvalidInputError, issue } from './errors.js';
 import { type EventDetail, notify } from './events.js';
-import { copyOptions, DEFAULT_GRACE_MS, DEFAULT_PROPAGATION_MS, optionIssues, type SettleOptions } from './options.js';
+import {
+  copyOptions,
+  DEFAULT_GRACE_MS,
+  DEFAULT_PROPAGATION_MS,
+  lambdaLeftMs,
+  LONGEST_TIMER_MS,
+  optionIssues,
+  type SettleOptions,
+} from './options.js';
 
 /** The reason with which a call's signal aborts at the deadline. */
 export class TimeUp extends Error {
@@ -19,14 +29,17 @@ export class TimeUp extends Error {
   }
 }
 
+/** A network error may say what it is only in its code. */
+export function lastErrorIn(error: unknown): string {
+  const [code, words] = [codeOf(error), relay(error)];
+  return error ? `Last error: ${words}${/^E[A-Z_]+$/.test(code) && !words.includes(code) ? ` (${code})` : ''}` : '';
+}
+
 /** Turns a `TimeUp` into the public error. `ending` says what was created; a call that only reads has none. */
 export const asDeadlineError = (error: unknown, ending = ''): unknown =>
   error instanceof TimeUp
     ? new DeadlineError(`${error.message} ${ending}`.trim(), error.waitingFor, error.cause)
     : error;
-
-/** Beyond this, setTimeout fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** One public call: its options, its deadline and its events. */
 export class Call {
@@ -39,48 +52,53 @@ export class Call {
   readonly #startedAt = now();
   readonly #deferred: (() => void)[] = [];
   readonly #creates: boolean;
+  /** Whether its endpoint has answered, and so is not mistyped. */
+  hasHadAnswer = false;
+  isWaiting = false;
   #waitingFor = 'the call to start';
   #detail: (() => string | undefined) | undefined;
   #lastError: unknown;
 
-  constructor(options: SettleOptions, creates: boolean) {
+  constructor(
+    options: SettleOptions,
+    creates: boolean,
+    readonly block: Block | null,
+  ) {
     this.#creates = creates;
     this.assertValid(optionIssues(options));
-    this.options = copyOptions(options);
-    const {
-      propagationTimeoutMs = DEFAULT_PROPAGATION_MS,
-      notFoundGraceMs = DEFAULT_GRACE_MS,
-      timeoutMs = Infinity,
-    } = this.options;
-    const { signal, lambdaContext } = this.options;
-    this.propagationTimeoutMs = propagationTimeoutMs;
-    this.notFoundGraceMs = notFoundGraceMs;
+    this.options = { ...(block && copyOptions(block.options)), ...copyOptions(options) };
+    const { timeoutMs = Infinity, signal, lambdaContext } = this.options;
+    this.propagationTimeoutMs = this.options.propagationTimeoutMs ?? DEFAULT_PROPAGATION_MS;
+    this.notFoundGraceMs = this.options.notFoundGraceMs ?? DEFAULT_GRACE_MS;
 
-    const left = lambdaContext ? lambdaContext.getRemainingTimeInMillis() : Infinity;
-    if (typeof left !== 'number' || Number.isNaN(left)) {
-      const problem = 'getRemainingTimeInMillis() did not return a number.';
-      this.assertValid(issue('options.lambdaContext', problem, "Give the handler's context argument."));
-    }
-    this.abortWith(signal);
-    this.#expireIn(Math.min(timeoutMs, left - Math.min(2000, Math.max(250, left / 4))));
+    const lambdaMs = lambdaContext ? lambdaLeftMs(lambdaContext, creates) : Infinity;
+    for (const one of [signal, ...(block?.signals ?? [])]) this.abortWith(one);
+    this.expireIn(Math.min(timeoutMs, lambdaMs, leastOf(block?.timeouts), leastOf(block?.lambdaTimes)));
   }
 
-  #expireIn(ms: number): void {
-    const expire = (): void => this.#stop.abort(this.timeUp());
+  /** Sets a deadline, and gives a function that lifts it. */
+  expireIn(ms: number): () => void {
+    const expire = (): void => this.abort(this.timeUp());
     if (ms <= 0) expire();
-    else if (ms <= LONGEST_TIMER_MS) {
-      const timer = setTimeout(expire, ms);
-      this.defer(() => clearTimeout(timer));
-    }
+    const timer = ms > 0 && ms <= LONGEST_TIMER_MS ? setTimeout(expire, ms) : undefined;
+    const lift = (): void => clearTimeout(timer);
+    this.defer(lift);
+    return lift;
+  }
+
+  abort(reason: unknown): void {
+    this.#stop.abort(reason);
   }
 
   abortWith(signal: AbortSignal | undefined): void {
     if (signal) this.defer(follow(signal, this.#stop));
   }
 
-  /** A wait gets ten minutes from now, unless the caller gave `timeoutMs`. */
-  startWait(): void {
-    if (this.options.timeoutMs === undefined) this.#expireIn(600_000);
+  /** A wait gets ten minutes from now, unless the caller or a block gave `timeoutMs`. */
+  startWait(client?: Client): void {
+    this.isWaiting = true;
+    this.hasHadAnswer ||= client !== undefined && hasAnswered(client);
+    if (this.options.timeoutMs === undefined && !this.block?.timeouts.length) this.expireIn(600_000);
   }
 
   elapsedMs(): number {
@@ -108,12 +126,9 @@ export class Call {
   }
 
   timeUp(): TimeUp {
-    const parts = [
-      `Time ran out after ${seconds(this.elapsedMs())}, waiting for ${this.#waitingFor}.`,
-      this.#lastError ? `Last error: ${relay(this.#lastError)}` : '',
-      this.#detail?.(),
-    ];
-    return new TimeUp(parts.filter(Boolean).join(' '), this.#waitingFor, this.#lastError);
+    const opening = `Time ran out after ${seconds(this.elapsedMs())}, waiting for ${this.#waitingFor}.`;
+    const message = [opening, lastErrorIn(this.#lastError), this.#detail?.()].filter(Boolean).join(' ');
+    return new TimeUp(message, this.#waitingFor, this.#lastError);
   }
 
   assertValid(issues: InputIssue[], cause?: unknown): void {
@@ -130,13 +145,17 @@ export class Call {
   }
 }
 
-/** Runs `work` under the one deadline that the options set. It starts at once, so that it can copy its input in time. */
+/**
+ * Runs `work` under the one deadline that the options set. It starts at once, so that it can copy its input in time.
+ * A call that we make for another one, or for several, has `null` for its block.
+ */
 export async function withCall<T>(
   purpose: 'create' | 'read',
   options: SettleOptions,
   work: (call: Call) => Promise<T>,
+  block: Block | null = currentBlock(),
 ): Promise<T> {
-  const call = new Call(options, purpose === 'create');
+  const call = new Call(options, purpose === 'create', block);
   try {
     return await work(call);
   } catch (error) {

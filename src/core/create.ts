@@ -14,6 +14,8 @@ export interface Attempt {
 export interface Identity extends Attempt {
   operation: string;
   groupName?: string | undefined;
+  /** The advice on an unknown outcome, up to its token, in place of the usual one. */
+  howToSettle?: string | undefined;
 }
 
 /** Explains a refused instance profile. */
@@ -46,9 +48,12 @@ export interface Creation<T, A extends Attempt> extends Omit<Identity, 'clientTo
   maxUnanswered?: number | undefined;
 }
 
-export function unknownOutcome({ operation, clientToken, groupName }: Identity, cause: unknown): OutcomeUnknownError {
+export function unknownOutcome(
+  { operation, clientToken, groupName, howToSettle }: Identity,
+  cause: unknown,
+): OutcomeUnknownError {
   const advice = clientToken
-    ? `Repeat the call with the same input and its idempotencyKey, or else ClientToken ${quote(clientToken)}; that creates nothing twice.`
+    ? `${howToSettle ?? 'Repeat the call with the same input and its idempotencyKey, or else'} ClientToken ${quote(clientToken)}; that creates nothing twice.`
     : groupName
       ? `Repeat the call for group ${quote(groupName)} with ifExists: 'adopt'.`
       : 'Look at the resource before you repeat the call.';
@@ -69,7 +74,7 @@ export async function create<T, A extends Attempt>(
   call: Call,
   creation: Creation<T, A>,
 ): Promise<{ output: T; attempt: A }> {
-  const { operation, groupName, diagnosis, repeatable, maxUnanswered = Infinity } = creation;
+  const { operation, diagnosis, repeatable, maxUnanswered = Infinity } = creation;
   let attempt = creation.first;
   let unanswered = 0;
 
@@ -96,7 +101,7 @@ export async function create<T, A extends Attempt>(
     if (outcome.type === 'answered') return { output: outcome.output, attempt };
     throw unanswered > 0 ? outcome.error : await diagnosis.explain(outcome, nothingWas('launched', repeatable));
   } catch (error) {
-    if (unanswered > 0) throw unknownOutcome({ operation, groupName, clientToken: attempt.clientToken }, error);
+    if (unanswered > 0) throw unknownOutcome({ ...creation, clientToken: attempt.clientToken }, error);
     throw asDeadlineError(error, nothingWas('created', repeatable));
   } finally {
     diagnosis.stop();

@@ -6,6 +6,8 @@ export const BRAND = Symbol.for('aws-settle.error');
 export abstract class SettleError extends Error {
   /** Whether the call left anything behind. */
   abstract readonly created: 'no' | 'yes' | 'unknown';
+  /** From `launchFirstAvailable`: the index of the candidate that the error is about, if it is about one. */
+  declare readonly candidate?: number;
 
   /** @hidden */
   constructor(message: string, cause?: unknown) {

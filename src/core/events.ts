@@ -25,7 +25,8 @@ export type EventDetail =
   /** The instances exist. Any tagging after launch is still to come. */
   | { type: 'launched'; instanceIds: string[] }
   | { type: 'tagged'; resourceType: string; resourceIds: string[] }
-  | { type: 'group-created' | 'group-adopted'; groupName: string }
+  | { type: 'group-created'; groupName: string }
+  | { type: 'group-adopted'; groupName: string }
   | { type: 'capacity'; groupName: string; inService: number; desired: number }
   /** What a wait sees has changed. `state` is its words for that, and may be reworded. */
   | { type: 'waiting'; state: string }

@@ -1,7 +1,7 @@
 import type { IAMClient } from '@aws-sdk/client-iam';
 import { type Client, serviceOf } from '../sdk/client.js';
 import { quote } from '../util/text.js';
-import { type InputIssue, issue } from './errors.js';
+import { type InputIssue, InvalidInputError, issue } from './errors.js';
 import type { SettleEvent } from './events.js';
 
 /**
@@ -15,8 +15,7 @@ export interface SettleOptions {
    */
   iam?: IAMClient | undefined;
   /**
-   * How long a propagation error is retried, from the first one. Time spent throttled does not count, nor does time in
-   * the client's queue until the fifth refusal.
+   * How long a propagation error is retried, from the first one. Time spent throttled does not count.
    * @defaultValue `180_000`
    */
   propagationTimeoutMs?: number | undefined;
@@ -68,11 +67,43 @@ export interface SettleOptions {
    */
   allowPlaceholders?: boolean | undefined;
   /**
+   * For `waitUntil` and `waitFor`: the pause between looks.
+   * @defaultValue a second at first, growing to 14 s
+   */
+  intervalMs?: number | undefined;
+  /**
    * Gets an event for each retry, profile check, fallback and so on. A listener that throws or rejects changes nothing.
    * @defaultValue none
    */
   onEvent?: ((event: SettleEvent) => unknown) | undefined;
 }
+
+const EXPECTED = ['new-role', 'not-found', 'busy', 'in-use', 'throttled'] as const;
+
+/**
+ * The options about the plugin's waits, which the plugin and a block take.
+ * @inline
+ */
+export interface RaceOptions {
+  /**
+   * The kinds of refusal to wait out even though the plugin has seen no write that explains them.
+   * @defaultValue none
+   */
+  expect?: readonly ('new-role' | 'not-found' | 'busy' | 'in-use' | 'throttled')[] | undefined;
+  /**
+   * With `false` the plugin waits out nothing, and still notes writes.
+   * @defaultValue `true`
+   */
+  wait?: boolean | undefined;
+  /**
+   * How long after a delete "it is still in use" is waited out.
+   * @defaultValue `propagationTimeoutMs`, or `180_000`
+   */
+  teardownTimeoutMs?: number | undefined;
+}
+
+/** Beyond this, setTimeout fires at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export type Check = [accepts: (value: unknown) => boolean, wanted: string];
 
@@ -87,7 +118,7 @@ const withMethod = (name: string, wanted: string): Check => [
   wanted,
 ];
 
-export const CHECKS: Record<keyof SettleOptions, Check> = {
+const CHECKS: Record<keyof SettleOptions, Check> = {
   iam: [
     (value) => typeof (value as Client | null)?.send === 'function' && (serviceOf(value as Client) ?? 'IAM') === 'IAM',
     'an IAMClient',
@@ -102,17 +133,53 @@ export const CHECKS: Record<keyof SettleOptions, Check> = {
   until: oneOf('launched', 'running'),
   ifExists: oneOf('throw', 'adopt'),
   allowPlaceholders: flag,
+  intervalMs: [
+    (value) => duration[0](value) && Number(value) <= LONGEST_TIMER_MS,
+    'a finite number of milliseconds, 0 or more',
+  ],
   onEvent: [(value) => typeof value === 'function', 'a function'],
 };
+
+const RACE_CHECKS: Record<keyof RaceOptions, Check> = {
+  expect: [
+    (value) => Array.isArray(value) && Array.from(value).every(oneOf(...EXPECTED)[0]),
+    `a list of any of ${EXPECTED.map(quote).join(', ')}`,
+  ],
+  wait: flag,
+  teardownTimeoutMs: duration,
+};
+
+/** The options that the plugin and a block both take. */
+// prettier-ignore
+export const SHARED_OPTIONS = [
+  'iam', 'propagationTimeoutMs', 'notFoundGraceMs', 'timeoutMs', 'signal', 'lambdaContext', 'onEvent', 'expect', 'wait', 'teardownTimeoutMs',
+] as const;
+
+export const checksFor = (names: typeof SHARED_OPTIONS): Record<string, Check> =>
+  Object.fromEntries(names.map((name) => [name, { ...CHECKS, ...RACE_CHECKS }[name]]));
 
 export const DEFAULT_PROPAGATION_MS = 180_000;
 export const DEFAULT_GRACE_MS = 15_000;
 
 const NAMES = Object.keys(CHECKS) as (keyof SettleOptions)[];
 
-/** A copy, since the caller may edit the object for its next call while this one waits. */
-export const copyOptions = (options: SettleOptions): SettleOptions =>
-  Object.fromEntries(NAMES.map((name) => [name, options[name]]));
+/** A copy of the options that are set, since the caller may edit the object for its next call while this one waits. */
+export const defined = <Options extends object>(options: Options, names: readonly (keyof Options)[]): Options =>
+  Object.fromEntries(names.map((name) => [name, options[name]]).filter(([, value]) => value !== undefined)) as Options;
+
+export const copyOptions = (options: SettleOptions): SettleOptions => defined(options, NAMES);
+
+/** The time that a Lambda has left, less what it keeps back to answer in. */
+export function lambdaLeftMs(context: { getRemainingTimeInMillis(): number }, creates = true): number {
+  const left = context.getRemainingTimeInMillis();
+  if (typeof left === 'number' && !Number.isNaN(left)) return left - Math.min(2000, Math.max(250, left / 4));
+  const problem = 'getRemainingTimeInMillis() did not return a number.';
+  throw new InvalidInputError(
+    issue('options.lambdaContext', problem, "Give the handler's context argument."),
+    undefined,
+    creates,
+  );
+}
 
 /** Finds nonsense, and unknown names too: a misspelt `idempotencyKey` would launch twice. */
 export function optionIssues(options: object, checks: Record<string, Check> = CHECKS): InputIssue[] {

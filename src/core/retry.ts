@@ -1,7 +1,7 @@
 import pRetry, { type Options } from 'p-retry';
 import { pacerFor } from '../pacing/pacer.js';
 import type { Client } from '../sdk/client.js';
-import type { Advice, Budget, Failure, Outcome, RetryReason } from '../sdk/outcome.js';
+import { type Advice, type Budget, type Failure, isAnswer, type Outcome, type RetryReason } from '../sdk/outcome.js';
 import { type Command, send } from '../sdk/send.js';
 import { sleep } from '../util/signals.js';
 import { relay } from '../util/text.js';
@@ -64,12 +64,13 @@ export async function retry<T>(
 
   const tryOnce = async (): Promise<void> => {
     const outcome = await (latest = attempt());
+    call.hasHadAnswer ||= isAnswer(outcome);
     if (outcome.type !== 'answered') throw new FailedAttempt(outcome);
   };
   const onFailedAttempt: Options['onFailedAttempt'] = async ({ error, attemptNumber }) => {
     if (!(error instanceof FailedAttempt)) return;
     const { failure } = error;
-    const advice = failure.advise?.();
+    const advice = failure.advise?.(call.block?.options);
     const usual = advice?.overrides ? undefined : usualBudget(call, failure.reason, advice);
     const budget = policy(failure, usual ?? advice?.budget, advice);
     if (!budget || !spending.allows(failure, budget)) return;

@@ -1,13 +1,13 @@
-import { asDeadlineError, type Call, withCall } from '../core/call.js';
+import { type Call, withCall } from '../core/call.js';
 import { nothingWas } from '../core/create.js';
-import { OutcomeUnknownError, SettleError } from '../core/errors.js';
+import { SettleError } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { isRepeatable } from '../core/token.js';
 import { classifyError, read } from '../rules/classify.js';
 import { codeOf } from '../rules/thrown.js';
 import { relay } from '../util/text.js';
 import { findEarlier } from './candidates/earlier.js';
-import { NoCapacityError } from './candidates/error.js';
+import { about, NoCapacityError } from './candidates/error.js';
 import { type Candidate, readCandidates } from './candidates/read.js';
 import { finishLaunch, type LaunchOutput } from './launch/finish.js';
 import { type Launched, requestLaunch } from './launch/request.js';
@@ -37,12 +37,12 @@ async function launchAnywhere(
       const message = `Candidate ${candidate - 1} has no room, so candidate ${candidate} is next: ${relay(refusals.at(-1))}`;
       call.emit({ type: 'next-candidate', candidate }, message);
     }
+    // A repeat of the list may come before this launch shows, and would then take a candidate that has room again.
+    const howToSettle = `To settle it, call runInstances with the client and input of candidate ${candidate}, and`;
     try {
-      return { candidate, launched: await requestLaunch(call, client, input) };
+      return { candidate, launched: await requestLaunch(call, client, input, howToSettle) };
     } catch (error) {
-      if (error instanceof OutcomeUnknownError) {
-        error.message += ` That was candidate ${candidate}: give the token to runInstances, with that client and input. Before you repeat the list under a key, let findInstances wait for the launch to show.`;
-      }
+      about(call, candidate, error);
       if (!isLackOfRoom(error)) throw error;
       refusals.push(error as Error);
     }
@@ -56,7 +56,7 @@ async function launchAnywhere(
  * `idempotencyKey` it first looks on every client for an earlier launch, and gives that.
  *
  * @returns What `runInstances` gives, and `candidate`, the index that launched.
- * @throws {@link NoCapacityError} if none has room; otherwise as `runInstances` does.
+ * @throws {@link NoCapacityError} if none has room; otherwise as `runInstances` does, with `candidate` on the error.
  */
 export function launchFirstAvailable(
   candidates: readonly Candidate[],
@@ -65,14 +65,13 @@ export function launchFirstAvailable(
   return withCall('create', options, async (call) => {
     const checked = await readCandidates(call, candidates);
     const repeatable = checked.some(({ input }) => isRepeatable(call, input));
-    const earlier = repeatable
-      ? await findEarlier(call, checked).catch((error: unknown) =>
-          Promise.reject(asDeadlineError(error, nothingWas('created', true))),
-        )
-      : undefined;
+    const earlier = repeatable ? await findEarlier(call, checked) : undefined;
     const { candidate, launched } =
       earlier ?? (await launchAnywhere(call, checked, nothingWas('launched', repeatable)));
     const { client, input } = checked[candidate] as Candidate;
-    return { ...(await finishLaunch(call, client, input, launched)), candidate };
+    const output = await finishLaunch(call, client, input, launched).catch((error: unknown) =>
+      Promise.reject(about(call, candidate, error)),
+    );
+    return { ...output, candidate };
   });
 }

@@ -20,9 +20,9 @@ async function finishEach(call: Call, ec2: EC2Client, pending: PendingTags): Pro
   const ends = await Promise.all(
     pending.instanceIds.map(async (id) => {
       const own = { ...structuredClone(pending), instanceIds: [id] };
-      const stop = await withCall('read', options, (part) =>
-        finishTagging(startJob({ call: part, ec2, pending: own, instanceWaitMs })),
-      );
+      const finish = (part: Call): Promise<Stop | undefined> =>
+        finishTagging(startJob({ call: part, ec2, pending: own, instanceWaitMs }));
+      const stop = await withCall('read', options, finish, null);
       anyTagged ||= !stop;
       return { id, own, stop };
     }),

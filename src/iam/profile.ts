@@ -43,8 +43,11 @@ export async function roleHint(signal: AbortSignal, iam: IAMClient, nameOrArn: s
   const RoleName = nameOf(nameOrArn);
   try {
     const { ListInstanceProfilesForRoleCommand: List } = await loadIam();
-    const outcome = await withCall('read', { signal, timeoutMs: 1500 }, (call) =>
-      request(call, iam, 'ListInstanceProfilesForRole', () => new List({ RoleName }), notFoundUpTo(0)),
+    const outcome = await withCall(
+      'read',
+      { signal, timeoutMs: 1500 },
+      (call) => request(call, iam, 'ListInstanceProfilesForRole', () => new List({ RoleName }), notFoundUpTo(0)),
+      null,
     );
     const { InstanceProfiles = [] } = outputOf(outcome);
     const names = InstanceProfiles.map(({ InstanceProfileName }) => quote(InstanceProfileName)).join(' or ');

@@ -1,6 +1,6 @@
 import type { IAMClient } from '@aws-sdk/client-iam';
 import { type Call, withCall } from '../core/call.js';
-import { AGAIN, poll } from '../core/poll.js';
+import { AGAIN, type Look, poll } from '../core/poll.js';
 import { Shared } from '../pacing/share.js';
 import { now } from '../util/clock.js';
 import { relay } from '../util/text.js';
@@ -26,14 +26,13 @@ function start(iam: IAMClient, profile: string, calls: Set<Call>): Watch {
   const tell = (status: Sighting['status'] | 'unavailable', message: string): void =>
     calls.forEach((call) => call.emit({ type: 'profile-check', profile, status }, message));
 
-  withCall('read', { signal: stop.signal }, (call) =>
-    poll(call, async () => {
-      const askedAt = now();
-      watch.latest = { ...(await lookUp(call, iam, profile)), askedAt };
-      tell(watch.latest.status, describeSighting(watch.latest, profile));
-      return watch.latest.status === 'ready' ? undefined : AGAIN;
-    }),
-  ).catch((error: unknown) => {
+  const look = async (call: Call): Promise<Look<undefined>> => {
+    const askedAt = now();
+    watch.latest = { ...(await lookUp(call, iam, profile)), askedAt };
+    tell(watch.latest.status, describeSighting(watch.latest, profile));
+    return watch.latest.status === 'ready' ? undefined : AGAIN;
+  };
+  withCall('read', { signal: stop.signal }, (call) => poll(call, () => look(call)), null).catch((error: unknown) => {
     watch.latest = undefined;
     watch.failure = `IAM could not be asked: ${relay(error)}`;
     tell('unavailable', watch.failure);

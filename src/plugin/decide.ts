@@ -5,7 +5,7 @@ import { quote, seconds } from '../util/text.js';
 import { mentioning } from './fields.js';
 import { type Evidence, INFERENCES, writtenBefore } from './infer.js';
 import type { Memory } from './memory.js';
-import type { Refusal } from './refusal.js';
+import type { Refusal, Sign } from './refusal.js';
 import type { SettlePluginOptions } from './settings.js';
 import { holds } from './user-rules.js';
 
@@ -57,7 +57,13 @@ function waitedInVain(refusal: Refusal, memory: Memory, grounds: Ground[], at: n
 /** `at` is the time of the request's first refusal of this kind. */
 export function decide(refusal: Refusal, memory: Memory, options: SettlePluginOptions, at: number): Decision {
   const { signs, known, operation, failure } = refusal;
-  const { rules = [], infer = true, notFoundGraceMs = DEFAULT_GRACE_MS, propagationTimeoutMs: givenMs } = options;
+  const {
+    rules = [],
+    expect = [],
+    infer = true,
+    notFoundGraceMs = DEFAULT_GRACE_MS,
+    propagationTimeoutMs: givenMs,
+  } = options;
   const times = {
     short: givenMs ?? A_MINUTE_MS,
     inferred: givenMs ?? INFERRED_MS,
@@ -66,12 +72,25 @@ export function decide(refusal: Refusal, memory: Memory, options: SettlePluginOp
   };
   const fromNow = (rule: string, ms: number): Ground => ({ rule, ms, until: at + ms });
 
+  if (options.wait === false) return { wait: false, verdict: 'plain', why: ['wait is false'] };
   const own = rules.findIndex((one) => holds(one, operation, failure.error));
   if (own >= 0) return waitOn([fromNow(`rules[${own}]`, rules[own]?.retryForMs ?? A_MINUTE_MS)]);
-  if (known?.wait === 'never')
-    return { wait: false, verdict: 'plain', why: ['known: this text is listed as a mistake'] };
 
-  const [grounds, why, aged] = [[] as Ground[], [] as string[], [] as Evidence[]];
+  const has = (sign: Sign): boolean => signs.has(sign);
+  // The caller's word stands in for a write, and overrides what a wait in vain has shown.
+  const grounds = INFERENCES.flatMap(({ when, unless, expected, time }) =>
+    expected && expect.includes(expected.kind) && when.some(has) && ![...unless, ...(expected.unless ?? [])].some(has)
+      ? fromNow(`expect-${expected.kind}`, times[time ?? 'inferred'])
+      : [],
+  );
+  const isExpected = grounds.length > 0;
+  if (known?.wait === 'never') {
+    return isExpected
+      ? waitOn(grounds)
+      : { wait: false, verdict: 'plain', why: ['known: this text is listed as a mistake'] };
+  }
+
+  const [why, aged] = [[] as string[], [] as Evidence[]];
   let readsLikeRace = false;
   const consider = (rule: string, ms: number, found: Evidence[], isQuiet = false): void => {
     const recent = found.filter(({ write }) => write.at + ms > at);
@@ -92,11 +111,12 @@ export function decide(refusal: Refusal, memory: Memory, options: SettlePluginOp
     const ms = known.wait.isTeardown ? times.teardown : times.inferred;
     consider('known-after', ms, writtenBefore(refusal, memory, known.wait), signs.has('caller-denied'));
   }
-  for (const { name, when, unless, evidence, time = 'inferred', isQuiet } of infer ? INFERENCES : []) {
-    if (!when.some((sign) => signs.has(sign))) continue;
-    const veto = unless.find((sign) => signs.has(sign));
+  for (const { name, when, unless, evidence, time = 'inferred', isQuiet, expected } of infer ? INFERENCES : []) {
+    if (!when.some(has)) continue;
+    const veto = unless.find(has);
     if (veto) why.push(`${name}: the refusal reads as "${veto}"`);
-    else if (evidence) consider(name, times[time], evidence(refusal, memory), isQuiet);
+    else if (evidence === 'caller') why.push(`${name}: it needs expect: ['${expected?.kind}']`);
+    else if (evidence !== 'wording') consider(name, times[time], evidence(refusal, memory), isQuiet);
     // Where a write explains the refusal, the time counts from that.
     else if (!grounds.some((one) => one.evidence)) grounds.push(fromNow(name, times[time]));
   }
@@ -106,7 +126,7 @@ export function decide(refusal: Refusal, memory: Memory, options: SettlePluginOp
       why.push(infer ? 'no rule has this wording' : 'no listed rule has this wording, and infer is false');
     return { wait: false, verdict: readsLikeRace ? 'unexplained' : 'plain', why, evidence: aged[0] };
   }
-  const inVain = waitedInVain(refusal, memory, grounds, at);
+  const inVain = !isExpected && waitedInVain(refusal, memory, grounds, at);
   const evidence = grounds.find((one) => one.evidence)?.evidence;
   return inVain ? { wait: false, verdict: 'overruled', why: [inVain], evidence } : waitOn(grounds);
 }

@@ -16,8 +16,8 @@ export function fieldOf({ path, value }: Leaf, noun: Kind): Field {
     kindOf(name ?? ''),
   );
   const words = said.find(({ length }) => length > 0) ?? noun;
-  const own = startsWith(words, noun) && words.length > noun.length ? words.slice(noun.length) : words;
-  return { key: own.slice(-2).join(' '), value };
+  const own = startsWith(words, noun) && words.length === noun.length + 1 ? words.slice(noun.length) : words;
+  return { key: own.join(' '), value };
 }
 
 /** Whether a field is the call's own, and not a part of its settings. */

@@ -1,4 +1,5 @@
 // The table of inferences. A row says which wording it is for, and finds the writes that explain it. Pure.
+import type { RaceOptions } from '../core/options.js';
 import type { KnownRace } from '../rules/known.js';
 import * as naming from '../rules/naming.js';
 import { endsWith, type Kind, kindOf, mayBeSame, wordsOf } from '../rules/words.js';
@@ -80,7 +81,7 @@ const newPolicy: Explain = (refusal, memory) => {
     // The policy of a whole service, such as CloudWatch Logs, names nothing.
     return (
       namesIt(write.fields) ||
-      (text.includes(wordsOf(service).join(' ')) && write.noun.every((word) => text.includes(word)))
+      (text.includes(wordsOf(service).join(' ')) && write.operation === naming.SETS_SERVICE_POLICY)
     );
   };
   return asEvidence(memory.writes(place, isIt));
@@ -214,11 +215,13 @@ export interface Inference {
   /** It is for a refusal with any of these signs, and none of `unless`. */
   when: Sign[];
   unless: Sign[];
-  /** Without this, the wording is enough. */
-  evidence?: Explain;
+  /** What backs the wait: the writes that this finds, the wording alone, or nothing but the caller's `expect`. */
+  evidence: Explain | 'wording' | 'caller';
   time?: 'teardown';
   /** With no write behind it the refusal is a plain mistake, or another row's, and this row has nothing to tell. */
   isQuiet?: boolean;
+  /** This kind of `expect` stands in for the write. No write then narrows the wording, so `unless` does. */
+  expected?: { kind: NonNullable<RaceOptions['expect']>[number]; unless?: Sign[] };
 }
 
 const FINAL: Sign[] = ['final', 'relayed', 'no-room'];
@@ -227,14 +230,21 @@ const NOT_ABOUT_ACCESS: Sign[] = [...MISTAKE, 'malformed', 'unknown-credentials'
 
 // prettier-ignore
 export const INFERENCES: Inference[] = [
-  { name: 'new-identity', when: ['identity'], unless: [...NOT_ABOUT_ACCESS, 'caller-denied', 'other-thing-missing'], evidence: newIdentity },
+  { name: 'new-identity', when: ['identity'], unless: [...NOT_ABOUT_ACCESS, 'caller-denied', 'other-thing-missing'], evidence: newIdentity,
+    expected: { kind: 'new-role', unless: ['says-in-use'] } },
   { name: 'new-key', when: ['unknown-credentials'], unless: MISTAKE, evidence: newKey },
   { name: 'new-linked-role', when: ['linked-role'], unless: [...MISTAKE, 'caller-named'], evidence: newLinkedRole },
   { name: 'new-policy', when: ['access', 'policy'], unless: [...NOT_ABOUT_ACCESS, 'caller-named'], evidence: newPolicy, isQuiet: true },
-  { name: 'new-thing', when: ['missing'], unless: MISTAKE, evidence: newThing },
-  { name: 'busy-thing', when: ['wrong-state', 'under-way', 'needs-disabling'], unless: [...MISTAKE, 'lasting-state', 'delete-blocked'], evidence: busyThing },
-  { name: 'still-in-use', when: ['held'], unless: MISTAKE, evidence: stillInUse, time: 'teardown' },
+  { name: 'new-thing', when: ['missing'], unless: MISTAKE, evidence: newThing,
+    expected: { kind: 'not-found', unless: ['unknown-credentials', 'caller-denied'] } },
+  { name: 'busy-thing', when: ['wrong-state', 'under-way', 'needs-disabling'], unless: [...MISTAKE, 'lasting-state', 'delete-blocked'], evidence: busyThing,
+    expected: { kind: 'busy', unless: ['only-held'] } },
+  { name: 'still-in-use', when: ['held'], unless: MISTAKE, evidence: stillInUse, time: 'teardown',
+    expected: { kind: 'in-use', unless: ['only-busy'] } },
   // This row gives way to those above it.
-  { name: 'will-pass', when: ['will-pass'], unless: MISTAKE },
+  { name: 'will-pass', when: ['will-pass'], unless: MISTAKE, evidence: 'wording', expected: { kind: 'busy' } },
   { name: 'name-reused', when: ['namesake'], unless: FINAL, evidence: nameReused, time: 'teardown', isQuiet: true },
+  { name: 'new-grant', when: ['caller-denied', 'identity-missing'], unless: MISTAKE, evidence: 'caller', expected: { kind: 'new-role' } },
+  { name: 'known-holder', when: ['known-holder'], unless: [], evidence: 'caller', time: 'teardown', expected: { kind: 'in-use' } },
+  { name: 'throttled', when: ['throttled'], unless: ['relayed'], evidence: 'caller', expected: { kind: 'throttled' } },
 ];

@@ -1,15 +1,17 @@
 // The calls around a launch. They get the create protocol of the functions, in place of the SDK's retries.
 import { clearImmediate, setImmediate } from 'node:timers';
-import { asDeadlineError, withCall } from '../core/call.js';
-import { create, type Identity, nothingWas, unknownOutcome } from '../core/create.js';
+import { leastOf } from '../core/block.js';
+import { asDeadlineError, type Call, withCall } from '../core/call.js';
+import { create, type Diagnosis, type Identity, nothingWas, unknownOutcome } from '../core/create.js';
 import { OutcomeUnknownError } from '../core/errors.js';
 import { copyOptions } from '../core/options.js';
 import { isRepeatable, tokenFor } from '../core/token.js';
 import { diagnoseProfile } from '../iam/diagnosis.js';
 import { sizeIssues } from '../input/size.js';
 import { pacerFor } from '../pacing/pacer.js';
+import { isNetwork } from '../rules/classify.js';
 import { fieldsOf } from '../rules/thrown.js';
-import type { Outcome } from '../sdk/outcome.js';
+import type { Advice, Failure, Outcome } from '../sdk/outcome.js';
 import { FinalError } from '../sdk/final-error.js';
 import {
   abortSignalIn,
@@ -57,14 +59,15 @@ function copyOf(input: Args['input']): Args['input'] {
 /** Runs the rest of the stack under the deadline, so that it covers slow credentials, and a logger that throws. */
 export const underDeadline =
   (settings: Settings, context: Context, next: Handler): Handler =>
-  (args) =>
-    withCall('create', copyOptions(settings.options), async (call) => {
+  (args) => {
+    const state = newState();
+    const work = async (call: Call): Promise<Result> => {
       call.abortWith(abortSignalIn(context));
       const input = copyOf(args.input);
       const launch: Launch = { call, repeatable: isRepeatable(call, input), requests: 0 };
       call.describeWait("the client's credentials and endpoint");
       try {
-        return await abortable(call.signal, next(carrying({ ...args, input }, { ...newState(), launch })));
+        return await abortable(call.signal, next(carrying({ ...args, input }, { ...state, launch })));
       } catch (error) {
         const { loop, repeatable } = launch;
         if (!loop) throw asDeadlineError(error, nothingWas('created', repeatable));
@@ -75,7 +78,11 @@ export const underDeadline =
           (own: unknown) => (own instanceof OutcomeUnknownError ? own : error),
         );
       }
-    });
+    };
+    // A block's timeoutMs does not cut off a first request, so the loop sets that deadline.
+    const block = state.block && { ...state.block, timeouts: [] };
+    return withCall('create', copyOptions(optionsOf(settings, block?.options)), work, block);
+  };
 
 /** The SDK would make a token of its own, but would not tell us, and an unknown outcome must carry it. */
 export const withToken = (context: Context, next: Handler): Handler =>
@@ -132,6 +139,20 @@ export interface Route {
   sendsOnce: boolean;
 }
 
+/** With `wait: false` a refusal is final, but for the tries that the SDK would have made. */
+function firstRefusal({ reason }: Failure, tries: number): Advice | undefined {
+  if (isNetwork(reason) || reason === 'stale-signature') return undefined;
+  const budget = { key: reason, ms: Infinity, tries: reason === 'throttled' ? tries : 1 };
+  return { budget, overrides: true, reason: 'throttled' };
+}
+
+const NO_DIAGNOSIS: Diagnosis = {
+  note() {},
+  isProfileWrong: () => false,
+  explain: ({ error }) => Promise.resolve(error),
+  stop() {},
+};
+
 async function run(
   settings: Settings,
   context: Context,
@@ -143,25 +164,34 @@ async function run(
   const { launch } = state;
   const { call, repeatable } = launch;
   const { operation } = identity;
-  const waits = new Waits(settings.memory, optionsOf(settings), context, args.input, 'launch');
+  const options = optionsOf(settings, state.block?.options);
+  const waits = new Waits(settings.memory, options, context, args.input, 'launch');
+  const tries = route.sendsOnce ? await maxAttemptsIn(context) : 1;
+  const blockLeftMs = (): number => leastOf(state.block?.timeouts);
+  // The block's deadline holds in the queue for the first request, and again once that has ended.
+  let lift: (() => void) | undefined = call.expireIn(blockLeftMs() > 0 ? blockLeftMs() : Infinity);
 
   const attempt = (wire: Wire): Promise<Result> => {
-    wire.advisor = (failure) => () => waits.advise(failure);
+    wire.advisor = (failure) => () => (options.wait === false ? firstRefusal(failure, tries) : waits.advise(failure));
     launch.wire = wire;
     launch.requests += Number(route.sendsOnce);
     return route.next(args);
   };
   const send = async (): Promise<Outcome<Result>> => {
+    lift?.();
     const outcome = await exchange(call.signal, attempt, ({ output }) => output);
-    if (outcome.type !== 'answered') state.failure = outcome;
+    if (outcome.type === 'answered') return outcome;
+    state.failure = outcome;
+    call.retrying(outcome.error);
+    if (lift) call.expireIn(blockLeftMs());
+    lift = undefined;
     return outcome;
   };
-  const tries = route.sendsOnce ? await maxAttemptsIn(context) : 1;
   const { output } = await create(call, {
     operation,
     first: identity,
     repeatable,
-    diagnosis: diagnoseProfile(call, operation, args.input),
+    diagnosis: options.wait === false ? NO_DIAGNOSIS : diagnoseProfile(call, operation, args.input),
     send: () => pacerFor(call, route.client, operation).run(call.signal, send),
     // "Already exists" is true whoever made the group, and code that was written for the bare SDK waits for it.
     recover: (failure) =>

@@ -28,10 +28,13 @@ export const countRefusals =
     });
   };
 
-/** Prompt at first, and slow in a long teardown. A large body adds a second for each megabyte. */
-const backoffFor = (bytes: number): Backoff => ({
+/**
+ * Prompt at first, and slow in a long teardown. A large body adds a second for each megabyte. A throttled service needs
+ * room sooner, as the SDK makes several tries for each of ours.
+ */
+const backoffFor = (bytes: number, isThrottled: boolean): Backoff => ({
   minTimeout: Math.min(10_000, Math.max(NEARLY_FLAT.minTimeout, bytes / 1000)),
-  factor: 1.02,
+  factor: isThrottled ? 1.2 : 1.02,
   maxTimeout: 15_000,
 });
 
@@ -51,7 +54,7 @@ function planWait(
   const bytes = bodyBytes(args);
   let race: Failure | undefined;
   let attempts = 0;
-  const options = optionsOf(settings);
+  const options = optionsOf(settings, state.block?.options);
   const waits = new Waits(settings.memory, options, context, args.input, 'plugin');
   const judge = (error: unknown): Failure => {
     const { failure: seen, refused = 1 } = state;
@@ -90,7 +93,13 @@ function planWait(
     };
     try {
       const result = outputOf(
-        await retry(call, operation, attempt, (_, __, latest) => latest?.budget, backoffFor(bytes ?? 0)),
+        await retry(
+          call,
+          operation,
+          attempt,
+          (_, __, latest) => latest?.budget,
+          backoffFor(bytes ?? 0, advice.reason === 'throttled'),
+        ),
       );
       setAttempts(result.output, attempts + attemptsOf(result.output));
       return result;
@@ -101,7 +110,7 @@ function planWait(
     }
   };
   const timeoutMs = options.timeoutMs && Math.max(0, options.timeoutMs - (now() - state.startedAt));
-  return () => withCall('read', { ...copyOptions(options), timeoutMs }, repeat);
+  return () => withCall('read', { ...copyOptions(options), timeoutMs }, repeat, state.block);
 }
 
 /** For the outermost entry. A wait inside an S3 redirect would keep the client's other calls in that region, so it runs here. */

@@ -11,8 +11,8 @@ import {
 import type { Args, Handler, Result } from '../sdk/wire.js';
 import { createThrough, isAroundLaunch, underDeadline, unwrap, watchWire, withToken } from './launch-calls.js';
 import { countRefusals, openRequest, waitOutRaces } from './other-calls.js';
-import { optionsOf, readSettings, type Settings, type SettlePluginOptions } from './settings.js';
-import { debug, Waits } from './waits.js';
+import { readSettings, type Settings, type SettlePluginOptions } from './settings.js';
+import { adviseFunctions, debug } from './waits.js';
 
 /** What `client.middlewareStack.use` takes. */
 export interface SettlePlugin {
@@ -29,9 +29,7 @@ function handle(settings: Settings, context: Context, next: Handler, args: Args)
   if (isAroundLaunch(context)) return unwrap(settings, context, next, args);
   if (!own) return waitOutRaces(settings, context, next, args);
   // One of our functions has its own loop, which is only told what the plugin knows.
-  if (own !== true)
-    own.advisor = (failure) => () =>
-      new Waits(settings.memory, optionsOf(settings), context, args.input, 'function').advise(failure);
+  if (own !== true) own.advisor = (failure) => adviseFunctions(settings, context, args.input, failure);
   return next(args);
 }
 

@@ -51,10 +51,16 @@ export type Sign = WordingSign | keyof ReturnType<typeof inContext>;
 
 /** The signs that depend on the call as well as on the words. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- its keys are the type of a sign
-function inContext({ verb, code, place, failure, missing, denied }: Reading, has: (sign: WordingSign) => boolean) {
+function inContext(
+  { verb, code, place, failure, missing, denied, known }: Reading,
+  has: (sign: WordingSign) => boolean,
+) {
   const [creates, deletes] = [verb === 'create', verb === 'delete'];
   const { type, reason } = failure;
-  const isDenial = DENIAL.test(code);
+  // The denial of a HEAD request has no body, and so no code.
+  const isDenial =
+    DENIAL.test(code) || (code === 'Unknown' && fieldsOf(failure.error).$metadata?.httpStatusCode === 403);
+  const isBusy = has('own-state') || has('under-way');
   return {
     taken: has('exists') || (creates && has('name-in-use')),
     namesake:
@@ -73,6 +79,12 @@ function inContext({ verb, code, place, failure, missing, denied }: Reading, has
     'caller-named': denied ? isDenial : has('pass-role') || has('denies-you'),
     'other-thing-missing': !denied && MISSING_CODE.test(code) && !has('role'),
     held: has('in-use') || (deletes && (has('under-way') || has('cannot-delete'))),
+    'only-held': has('says-in-use') && !isBusy,
+    'only-busy': isBusy && !has('says-in-use'),
+    'known-holder': typeof known?.wait === 'object' && known.wait.isTeardown === true,
+    'identity-missing': place.service === 'IAM' && missing !== undefined && (has('role') || has('policy')),
+    // The SDK takes every LimitExceededException for a throttle, but most are quotas.
+    throttled: reason === 'throttled' || (reason === 'contention' && !has('quota')),
     // What blocks a delete is usually another thing, and a write to this one does not move that.
     'delete-blocked': deletes && has('says-in-use') && !has('own-state') && !has('needs-disabling'),
   };

@@ -1,4 +1,5 @@
 // What the plugin's entries share about one request on its way through the stack.
+import { type Block, currentBlock } from '../core/block.js';
 import type { Call } from '../core/call.js';
 import type { Identity } from '../core/create.js';
 import type { Failure } from '../sdk/outcome.js';
@@ -7,6 +8,8 @@ import { now } from '../util/clock.js';
 
 export interface RequestState {
   startedAt: number;
+  /** The block that it started in. */
+  block: Block | null;
   /** The latest attempt's failure, so that its error is classified once. */
   failure?: Failure | undefined;
   /** How many of the SDK's own attempts AWS refused, if we saw them. */
@@ -35,7 +38,7 @@ export interface Launch {
 const STATE = Symbol('aws-settle');
 type Carrier = { [STATE]?: RequestState };
 
-export const newState = (): RequestState => ({ startedAt: now() });
+export const newState = (): RequestState => ({ startedAt: now(), block: currentBlock() });
 export const carrying = <T extends object>(carrier: T, state: RequestState): T => ({ ...carrier, [STATE]: state });
 
 /** A middleware in between may rebuild the arguments, so a launch also carries its state in its copy of the input. */

@@ -1,31 +1,35 @@
+import type { Block } from '../core/block.js';
 import { InvalidInputError } from '../core/errors.js';
-import { type Check, CHECKS, copyOptions, duration, flag, optionIssues, type SettleOptions } from '../core/options.js';
+import {
+  type Check,
+  checksFor,
+  defined,
+  flag,
+  optionIssues,
+  type RaceOptions,
+  type SettleOptions,
+  SHARED_OPTIONS,
+} from '../core/options.js';
 import { Memory } from './memory.js';
 import { ruleIssues, type SettleRule } from './user-rules.js';
-
-const NOT_TAKEN = ['idempotencyKey', 'tagging', 'until', 'ifExists', 'allowPlaceholders'] as const;
 
 /** The options that apply to retries. Each holds for every covered call, from that call's start. */
 export type SettlePluginOptions = Omit<
   SettleOptions,
-  'idempotencyKey' | 'tagging' | 'until' | 'ifExists' | 'allowPlaceholders'
-> & {
-  /**
-   * Refusals of your own to wait out. They come before the built-in rules.
-   * @defaultValue none
-   */
-  rules?: SettleRule[] | undefined;
-  /**
-   * `false` infers nothing from what the script has done, and leaves only the listed rules and your own.
-   * @defaultValue `true`
-   */
-  infer?: boolean | undefined;
-  /**
-   * How long after a delete "it is still in use" is waited out.
-   * @defaultValue `propagationTimeoutMs`, or `180_000`
-   */
-  teardownTimeoutMs?: number | undefined;
-};
+  'idempotencyKey' | 'tagging' | 'until' | 'ifExists' | 'allowPlaceholders' | 'intervalMs'
+> &
+  RaceOptions & {
+    /**
+     * Refusals of your own to wait out. They come before the built-in rules.
+     * @defaultValue none
+     */
+    rules?: SettleRule[] | undefined;
+    /**
+     * `false` infers nothing from what the script has done, and leaves only the listed rules and your own.
+     * @defaultValue `true`
+     */
+    infer?: boolean | undefined;
+  };
 
 /** One plugin object's state. */
 export interface Settings {
@@ -35,20 +39,15 @@ export interface Settings {
   memory: Memory;
 }
 
-/** The options for one call. */
-export function optionsOf({ options, rules }: Settings): SettlePluginOptions {
-  const { infer, teardownTimeoutMs } = options;
-  return { ...copyOptions(options), infer, teardownTimeoutMs, rules };
-}
+/** The options for one call. A block's win over the plugin's. Its deadlines and signals are kept apart, and all hold. */
+export const optionsOf = ({ options, rules }: Settings, block: Block['options'] | undefined): SettlePluginOptions => ({
+  ...defined(options, [...SHARED_OPTIONS, 'infer']),
+  rules,
+  ...block,
+});
 
 export function readSettings(options: SettlePluginOptions): Settings {
-  const shared = Object.entries(CHECKS).filter(([name]) => !NOT_TAKEN.some((one) => one === name));
-  const checks: Record<string, Check> = {
-    ...Object.fromEntries(shared),
-    infer: flag,
-    teardownTimeoutMs: duration,
-    rules: [() => true, ''],
-  };
+  const checks: Record<string, Check> = { ...checksFor(SHARED_OPTIONS), infer: flag, rules: [() => true, ''] };
   const issues = [...optionIssues(options, checks), ...ruleIssues(options?.rules)];
   if (issues.length > 0) throw new InvalidInputError(issues);
   return { options, rules: (options.rules ?? []).map((rule) => ({ ...rule })), memory: new Memory() };

@@ -58,7 +58,7 @@ export function writesThatMayFree(refusal: Refusal, memory: Memory): Write[] {
   const holder = holders.holderIn(refusal);
   const held = heldIn(refusal, holder);
   const namesIt = mentioning(held.map(({ value }) => value));
-  const ofItsKind = held.flatMap((field) => [field, { ...field, key: noun.slice(-2).join(' ') }]);
+  const ofItsKind = held.flatMap((field) => [field, { ...field, key: noun.join(' ') }]);
   const kindTests = held.map(giving);
   const holdsItsKind =
     noun.join(' ') === holders.REFERS_TO_ITS_KIND || (!holder.verb && holder.words.includes(noun.at(-1) ?? ''));
@@ -79,7 +79,8 @@ export function writesThatMayFree(refusal: Refusal, memory: Memory): Write[] {
     if (namesIt(write.fields)) {
       if (detaches && String(write.noun) === String(noun)) return true;
     } else if (write.frees && held.length > 0) {
-      const isForAnother = !holdsItsKind && kindTests.some((test) => test(write.fields));
+      const isForAnother =
+        write.place.service === place.service && !holdsItsKind && kindTests.some((test) => test(write.fields));
       if (isForAnother || write.place.service === holders.NEVER_CASCADES) return false;
     }
     return canHold(refusal, write, holder) && isToHolder(refusal, write, holder);

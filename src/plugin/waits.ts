@@ -1,7 +1,7 @@
 // Follows one request from refusal to refusal. It turns each decision into advice, and tells how the wait ended.
 import { debuglog } from 'node:util';
 import { notify } from '../core/events.js';
-import type { Advice, Because, Failure } from '../sdk/outcome.js';
+import type { Advice, Because, Failure, RetryReason } from '../sdk/outcome.js';
 import { type Context, operationIn, placeOf } from '../sdk/stack.js';
 import { now } from '../util/clock.js';
 import { quote, relay, seconds } from '../util/text.js';
@@ -9,12 +9,20 @@ import { decide, type Decision, type Ground, longestOf } from './decide.js';
 import type { Evidence } from './infer.js';
 import type { Memory } from './memory.js';
 import { readRefusal, type Refusal } from './refusal.js';
-import type { SettlePluginOptions } from './settings.js';
+import { optionsOf, type Settings, type SettlePluginOptions } from './settings.js';
 
 /** It gets codes, rules and identifiers. A message may quote the request, so none goes there. */
 export const debug = /* @__PURE__ */ debuglog('aws-settle');
 
 const LOOK_ALIKE = 'A new role or policy and a wrong one look alike, so check yours if this does not pass.';
+
+/** The `reason` of the retry event, by rule. For all others it is `propagation`. */
+const REASONS: Record<string, RetryReason> = {
+  'new-thing': 'not-found',
+  grace: 'not-found',
+  'expect-not-found': 'not-found',
+  'expect-throttled': 'throttled',
+};
 
 const becauseOf = ({ write, name }: Evidence): Because => ({
   operation: write.operation,
@@ -37,7 +45,7 @@ function adviceFrom({ key }: Refusal, rule: string, grounds: Ground[]): Advice {
     ms: grounds.find(({ evidence }) => !evidence)?.ms ?? 0,
     until: written?.until,
   };
-  const reason = /^(new-thing|grace)$/.test(written?.rule ?? rule) ? 'not-found' : 'propagation';
+  const reason = REASONS[written?.rule ?? rule] ?? 'propagation';
   if (written?.evidence)
     return { budget, reason, because: becauseOf(written.evidence), note: inWords(written.rule, written.evidence) };
   return {
@@ -139,4 +147,22 @@ export class Waits {
     const why = isSpent ? 'and the time for this race is up' : 'when the call ended';
     tell(grounds.find((one) => one.evidence)?.evidence, `was still refused after ${seconds(waitedMs)}, ${why}`);
   }
+}
+
+/** Advice for the calls of our functions that share a failed request. It is worked out once for each block. */
+export function adviseFunctions(
+  settings: Settings,
+  context: Context,
+  input: object,
+  failure: Failure,
+): Failure['advise'] {
+  const given = new Map<object | undefined, Advice | undefined>();
+  return (block) => {
+    if (!given.has(block))
+      given.set(
+        block,
+        new Waits(settings.memory, optionsOf(settings, block), context, input, 'function').advise(failure),
+      );
+    return given.get(block);
+  };
 }

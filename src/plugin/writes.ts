@@ -10,7 +10,7 @@ import {
   readOperation,
   RENAMING,
 } from '../rules/naming.js';
-import { endsWith, type Kind, kindOf, startsWith } from '../rules/words.js';
+import { endsWith, type Kind, startsWith } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
 import { type Digest, digestOf, fieldOf, isComparable, isShallow } from './fields.js';
 import { type Identifier, identifiersIn, isOwn, type Leaf, leavesOf, readable } from './names.js';

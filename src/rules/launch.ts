@@ -1,4 +1,5 @@
 // The errors of EC2, Auto Scaling, IAM and the network, for the functions and `classifyError`.
+import { codeOf, messageOf } from './thrown.js';
 
 /** Why a request failed, as finely as the workflows need to know. */
 export type Reason =
@@ -85,6 +86,13 @@ const EC2: Rule[] = [
     code: VAGUE,
     message: /not have sufficient .{0,80}capacity|no Spot capacity|Insufficient ?\w*capacity|UnfulfillableCapacity/i,
   },
+  { reason: 'capacity', code: /^ReservationCapacityExceeded$/ },
+  // Not in a scaling activity, which has no code: these name no zone, so a group could not tell whether it has a better one.
+  {
+    reason: 'not-here',
+    code: /^Unsupported$/,
+    message: /^The requested (configuration is currently not supported|Availability Zone is currently constrained)/i,
+  },
   // fedora-copr/copr#3279, aws/karpenter-provider-aws#404, and EC2's list of error codes
   {
     reason: 'not-here',
@@ -170,6 +178,11 @@ const COMMON: Rule[] = [
   { reason: 'no-answer', code: /^(TimeoutError|RequestTimeout\w*|Internal(Error|Failure)|[25]\d\d|408|retryable)$/ },
   { reason: 'no-answer', code: /^TypeError$/, message: /fetch|network|offline|^Load failed/i },
 ];
+
+/** For an error of any code, where one such as ENOENT must not pass for the network's. */
+export const isNetworkError = (error: unknown): boolean =>
+  /^(ECONN\w+|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|EPIPE|E(HOST|NET)(UNREACH|DOWN))$/.test(codeOf(error)) ||
+  messageOf(error) === 'fetch failed';
 
 /** Reasons that prove nothing about a request and change no retry. They only inform `classifyError`. */
 export const INFORMING: Rule[] = [

@@ -1,5 +1,6 @@
 // The one definition of "not found", for the plugin and the waits.
-import { type Kind, kindOf, namesIn, type Wording } from './words.js';
+import { fieldsOf } from './thrown.js';
+import { type Kind, kindOf, namesIn, readWording, type Wording } from './words.js';
 
 /** A code that denies somebody. Unless the message says whom, that is the caller. */
 export const DENIAL = /^(\w+\.)?(AccessDenied|Unauthorized|NotAuthorized|Authorization|Forbidden|AuthFailure|403$)/;
@@ -56,5 +57,16 @@ export function missingIn(wording: Wording): Missing | undefined {
 
   const coded = byCode ? kindIn(code.replace(/^(AWS\.\w+|[A-Z\d]+)\.|^WAF/, '')) : [];
   const kinds = [said, coded].filter((kind) => kind.length > 0);
-  return { kinds, names: namesIn(wording, phrase), isDoubtful: isWeak && !byCode };
+  return {
+    kinds,
+    names: namesIn(wording, phrase),
+    isDoubtful: isWeak && !byCode && !phrase.includes('identifier specified'),
+  };
+}
+
+/** For a wait, which has no write to go by, and must stop at a malformed id or a denial. */
+export function isNotFound(error: unknown): boolean {
+  const wording = readWording(error);
+  const isDenial = DENIAL.test(wording.code) || fieldsOf(error).$metadata?.httpStatusCode === 403;
+  return missingIn(wording)?.isDoubtful === false && !isDenial;
 }

@@ -28,6 +28,7 @@ const CHANGES_NOTHING =
 export const GRANTS = /^(Add|Put|Set|Create)\w*(Permission|Policy|Grant|Acl)$|^Set(Queue|Topic)Attributes$/;
 /** These change a managed policy, and so any role that has it. */
 export const CHANGES_POLICY = /^(Create|SetDefault)PolicyVersion$/;
+export const SETS_SERVICE_POLICY = 'PutResourcePolicy';
 export const MAKES_LINKED_ROLE = 'CreateServiceLinkedRole';
 /** A delete with such a field set. */
 export const FORCED = / Force/i;

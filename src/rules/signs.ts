@@ -12,7 +12,7 @@ const IN_TEXT = {
   ],
   /** Waiting mends none of these, whatever else the refusal says. */
   final: [
-    /pre ?-?condition/, /conditional (check|request)/, /optimistic lock/, /\bstale\b/, /revision id/, /\be ?tag\b/, /modified since/,
+    /pre ?-?condition/, /conditional (check|request)/, /optimistic lock/, /\bstale\b/, /revision id/,
     /\b(version|token)\b.{0,60}(mismatch|not match|not the (latest|current)|out of date|outdated|has changed)/,
     /(?<!must )not empty/, /explicit deny/, /satisfy constraint/, /validation errors? detected/, /dry run/,
   ],
@@ -21,11 +21,11 @@ const IN_TEXT = {
   /** On a create call, this is another way to say that it exists. */
   'name-in-use': [/\b(name|identifier|alias)\b.{0,60}(in use|used)/, /^[a-z ]{0,60}in use[a-z ]{0,12}\. $/],
   'under-way': [
-    /(?<!review )in progress/, /under ?way/, /still (ongoing|processing|running|being)/, /currently (processing|executing)/,
-    /concurrent(ly)? (modif|updat|operation|request|change|access|tag|deploy|attempt|call)/, /(modifi|updat)ed concurrently/,
+    /(?<!review )in progress/, /still (ongoing|processing|running|being)/,
+    /concurrent(ly)? (modif|updat|operation|request|change|access|tag|deploy|attempt|call)/,
     /conflicting (\w+ )?(operation|update|request|change)/, /operation aborted/, /simultaneous/, /temporarily unmodifiable/,
     /(another|previous|prior|other) (\w+ )?(operation|update|request|change|modification|transaction)s? (is|are|has not|not|on|to (complete|finish))\b/,
-    /\bbeing (created|modified|updated|provisioned|processed|changed|enabled|disabled)/, /pending (update|operation|modification)/,
+    /\bbeing (created|modified|updated|provisioned|processed|changed|enabled|disabled)/,
     /(operation|update|change) (is )?(running|pending)/, /too many (updates|operations)/, /\bbusy\b/,
   ],
   'being-deleted': [/\bbeing deleted/, /deleted recently|recently deleted/],
@@ -41,8 +41,9 @@ const IN_TEXT = {
     /\b(modify|change|fix|correct|reduce|increase|delete|remove|verify|check|choose)\b.{0,200}\b(and|then) (try|retry)/,
     /limit/, /quota/, /capacity/,
   ],
+  quota: [/^limit exceeded(?!.*\brate\b)/],
   access: [
-    /\b(roles?|principals?|instance ?profile|iam)\b/, /assum/, /trust/, /permission/, /authoriz(e|ed|ation)\b/, /privilege/, /credential/, /denied/, /forbidden/,
+    /\b(roles?|principals?|instance ?profile|iam)\b|assum/, /trust/, /permission/, /authoriz(e|ed|ation)\b/, /privilege/, /credential/, /denied/, /forbidden/,
     /(unable to|could not|cannot|can not|can't|failed to) (\w+ )?(access|validate|verify|deliver|write|read|publish|put|describe|list|retrieve|invoke)/,
     /(no|not have|insufficient|invalid|grant|lacks?) (\w+ )?access\b/, /insufficient .{0,30}policy/, /(not |in)accessible/,
   ],
@@ -57,19 +58,19 @@ const IN_TEXT = {
   /** The role's own trust policy decides these, so they are about the role and not the caller. */
   assuming: [/not authorized to perform:? sts: ?(assume role|tag session|set source identity)/],
   'unknown-credentials': [
-    /invalid (access key|client token)/, /unrecognized client/, /auth failure/, /security token .{0,40}invalid/, /validate the provided access credentials/,
+    /invalid (access key|client token)/, /unrecognized client/, /auth failure/, /security token .{0,40}invalid/,
   ],
   'wrong-state': [
     /\b(invalid|incorrect|wrong|unexpected|current|valid|correct|following|this)( \w+){0,4} (state(?! machine)|status(?! code))\b/,
-    /\bstate( exception| fault)?\. /, /\bin (the |a |an )?(\w+ ){1,2}(state(?! machine)|status)\b/, /\bin (state(?! machine)|status)\b/, /\b(state|status) (is|of|must)\b/,
+    /\bstate( exception| fault)?\. /, /\bin (the |a |an )?(\w+ ){1,2}(state(?! machine)|status)\b/, /\bin (state(?! machine)|status)\b|\b(state|status) (is|of|must)\b/,
     /\b((?<!could )not|n't|never reached|must be) (yet |currently |in |the |an? ){0,3}(ready|available|active|running|stopped|completed?|connected|online|stable|deployed|issued|in.?service)\b/,
     /\bpending\b/, /(\b(is|are|still|currently|state|status|in|finished)|[:-]) (creating|updating|modifying|initiali[sz]ing|provisioning|starting|stopping|rebooting|activating|transitioning)\b/,
-    /\bnot yet\b/, /\b(in use|conflict)( exception)?\. $/, /^resource in use/,
+    /\b(in use|conflict)( exception)?\. $/, /^resource in use/,
   ],
   /** A state that the thing will not leave by itself. */
   'lasting-state': [
     /\b(state|status):? (is |of )?(\w+ )?failed/, /failed (state|status)/, /(?<!\b(be|been|not) (?=disabled)|be )\b(terminated|deleted|disabled|expired|cancell?ed)\b/, /(rollback|delete) complete/,
-    /pending (\w+ )?(import|delet|rotation|accept|verif|valid|confirm)/, /(scheduled|marked) for deletion/, /shutting/, /deleting/, /review in progress/,
+    /pending (\w+ )?(import|delet|rotation|accept|verif|valid|confirm)/, /(scheduled|marked) for deletion/, /deleting/, /review in progress/,
     /existing/, /is present/, /must be enabled/, /not the active/, /storage class/, /already (attached|associated)/,
   ],
   /** Only a stop brings this state about. */
@@ -82,9 +83,9 @@ const IN_TEXT = {
   /** Only an update brings this one about. */
   'needs-disabling': [/\b(not( been)?|must be) disabled/],
   'in-use': [
-    /(?<!not )\bin.use\b/, /dependen(c|t)/, /delete conflict/, /being used/, /\bused by/, /referenc(ed|es) (by|in)/, /mapped public address/,
+    /(?<!not )\bin.use\b/, /dependen(c|t)/, /delete conflict/, /being used|\bused by/, /referenc(ed|es) (by|in)/,
     /\b(still|currently|already) (attached|associated|referenced|has|have|contains?|used|registered|mapped|assigned|(a )?member)/,
-    /must (first )?(be )?(remov|detach|delet|disassociat|deregister)\w+ .{0,80}(first|before)/, /(attached|associated) (to|with) (an?|one|#)/,
+    /must (first )?(be )?(remov|detach|delet|disassociat|deregister)\w+ .{0,80}(first|before)/, /(attached|associated) (to|with) (an?\b|one\b|#)/,
     /\bhas non.deleted/, /\bhas (\w+ )?(attachments|associations|active|attached|associated)\b/, /contains (\w+ )?(instances|services|tasks|resources)/,
   ],
   /** Said to a delete, this means "in use" too, unless it gives a reason that lasts. */
@@ -97,7 +98,7 @@ const IN_MESSAGE = {
   /** A policy is refused for no stated reason. If it names a new identity, that is the likely one. */
   policy: [/^(?!.*\b(action|resources?|condition|statement|element|size|length)\b).*\bpolicy\b/],
   role: [
-    /\b(role|instance ?profile|principal)\b/, /assume/,
+    /\b(role|instance ?profile|principal)\b|assume/,
     // A service says that it was denied itself.
     /^(?!user|you|caller|the caller|account|the account|#)(\w+ ){1,4}(is not authorized|does not have|is unable)/,
   ],

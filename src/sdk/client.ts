@@ -43,15 +43,18 @@ export async function destinationOf(
   return { sharer: isStubbed(client) ? call : client, region: await regionOf(client, call.signal) };
 }
 
-const clockOffsets = new WeakMap<object, number>();
+/** The clients whose endpoint has answered, and by how much its clock is ahead, if it has said. */
+const answers = new WeakMap<object, number | undefined>();
 
-export function noteDateHeader(client: Client, header = ''): void {
-  const offset = Date.parse(header) - Date.now();
-  if (!Number.isNaN(offset)) clockOffsets.set(client, offset);
+export function noteAnswer(client: Client, dateHeader = ''): void {
+  const offset = Date.parse(dateHeader) - Date.now();
+  answers.set(client, Number.isNaN(offset) ? answers.get(client) : offset);
 }
 
+export const hasAnswered = (client: Client): boolean => answers.has(client);
+
 /** Whether `awsTime` rests on a Date header from AWS, and not only on this machine's clock. */
-export const knowsAwsTime = (client: Client): boolean => clockOffsets.has(client);
+export const knowsAwsTime = (client: Client): boolean => answers.get(client) !== undefined;
 
 /** The time on AWS's clock, to compare with the times that it reports. It may be a second early, but is never late. */
-export const awsTime = (client: Client): number => Date.now() + (clockOffsets.get(client) ?? 0);
+export const awsTime = (client: Client): number => Date.now() + (answers.get(client) ?? 0);

@@ -1,4 +1,4 @@
-import type { Reading } from '../rules/classify.js';
+import { isNetwork, type Reading } from '../rules/classify.js';
 
 /**
  * The write that explains a refusal.
@@ -53,6 +53,10 @@ export interface Failure extends Reading {
 export type Outcome<T> = { type: 'answered'; output: T } | Failure;
 
 export const answered = <T>(output: T): Outcome<T> => ({ type: 'answered', output });
+
+/** Whether the endpoint spoke, if only to refuse. */
+export const isAnswer = (outcome: Outcome<unknown>): boolean =>
+  outcome.type === 'answered' || !(outcome.unsent || isNetwork(outcome.reason));
 
 export const noAnswer = (what: string): Failure => ({
   type: 'unknown',

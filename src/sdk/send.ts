@@ -1,5 +1,5 @@
-import { type Client, noteDateHeader } from './client.js';
-import type { Outcome } from './outcome.js';
+import { type Client, noteAnswer } from './client.js';
+import { isAnswer, type Outcome } from './outcome.js';
 import { exchange, type Handler, INNERMOST, transmit, type Wire } from './wire.js';
 
 /** Set on the middleware context of our own requests, so that the plugin, of any installed copy, does not retry them. */
@@ -18,8 +18,14 @@ export interface Command<Output> {
  * Sends a new command as exactly one request. It takes the place of the SDK's retries on this command, because those
  * hide a lost reply behind a later refusal, ignore our pacing, and leave timers running past a deadline.
  */
-export function send<Output>(signal: AbortSignal, client: Client, command: Command<Output>): Promise<Outcome<Output>> {
+export async function send<Output>(
+  signal: AbortSignal,
+  client: Client,
+  command: Command<Output>,
+): Promise<Outcome<Output>> {
+  let seen: Wire | undefined;
   const attempt = (wire: Wire): Promise<Output> => {
+    seen = wire;
     const noRetries = (next: Handler, context: Record<string, unknown>): Handler => {
       context[OWN_REQUEST] = wire;
       wire.preparing = true;
@@ -31,10 +37,12 @@ export function send<Output>(signal: AbortSignal, client: Client, command: Comma
     const watch =
       (next: Handler): Handler =>
       (args) =>
-        transmit(wire, next, args).finally(() => noteDateHeader(client, wire.reply?.headers.date));
+        transmit(wire, next, args);
     command.middlewareStack.add(noRetries as never, { ...SDK_RETRY, override: true } as never);
     command.middlewareStack.add(watch as never, INNERMOST as never);
     return client.send(command as never, { abortSignal: wire.stop.signal }) as Promise<Output>;
   };
-  return exchange(signal, attempt);
+  const outcome = await exchange(signal, attempt);
+  if (seen?.reply && isAnswer(outcome)) noteAnswer(client, seen.reply.headers.date);
+  return outcome;
 }

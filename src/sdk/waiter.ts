@@ -1,5 +1,5 @@
 // Asks one of the SDK's waiters for its verdict on one look, through its public configuration only.
-import { messageOf } from '../rules/thrown.js';
+import { asText, fieldsOf, messageOf } from '../rules/thrown.js';
 import type { Command } from './send.js';
 
 /** One of the SDK's `waitUntil...` functions. */
@@ -39,4 +39,23 @@ export async function verdictOf(
     // The message is the whole reply as JSON, so it goes no further than here.
     return VERDICTS[/"state":"(\w+)"/.exec(messageOf(error))?.[1] ?? ''];
   }
+}
+
+/** The errors that some waiter names last, and retries. The others in the SDK are "not found", or come as a 5xx. */
+const NAMED_LAST = /^(InvalidEndPointException|InvalidInstance|RequestInProgressException)$/;
+
+/**
+ * Whether a waiter names an error that it retries, since it also retries every error that it does not know. It reads
+ * the error's name once for each that it knows, and stops at a match, so only a match with its last one does not show.
+ */
+export async function namesError(waiter: Waiter, input: object, error: unknown): Promise<boolean> {
+  const readsOf = async (name: string): Promise<number> => {
+    let reads = 0;
+    const probe = Object.defineProperty(new Error(), 'name', { get: () => (reads++, name) });
+    await verdictOf(waiter, input, () => Promise.reject(probe));
+    return reads;
+  };
+  const name = asText(fieldsOf(error).name);
+  const all = await readsOf('?');
+  return (await readsOf(name)) < all || (all > 0 && NAMED_LAST.test(name));
 }

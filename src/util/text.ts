@@ -12,8 +12,10 @@ export const seconds = (ms: number): string => `${ms < 10_000 ? Math.round(ms / 
 export const listOf = (ids: string[]): string =>
   ids.slice(0, 5).join(', ') + (ids.length > 5 ? ` and ${ids.length - 5} more` : '');
 
+export const oneLine = (text: string): string => capped(text.replace(/\s+/g, ' ').trim(), 500);
+
 /** Someone else's error or text as a sentence. Only its first line: a signature error goes on to quote the session token. */
 export function relay(error: unknown): string {
   const [line = ''] = (messageOf(error).trim() || 'No reason was given').split(/[\r\n]/, 1);
-  return capped(line.replace(/\s+/g, ' ').trim(), 500).replace(/\.?$/, '.');
+  return oneLine(line).replace(/\.?$/, '.');
 }

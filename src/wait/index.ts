@@ -1,3 +1,4 @@
+export { type SettleBlockOptions, withSettleOptions } from '../core/block.js';
 export { type InputIssue, InvalidInputError, SettleError } from '../core/errors.js';
 export type { SettleEvent } from '../core/events.js';
 export type { SettleOptions } from '../core/options.js';

@@ -1,8 +1,8 @@
 import type { Call } from '../core/call.js';
 import { AGAIN, type Look, poll } from '../core/poll.js';
 import { type Backoff, type Policy, retry } from '../core/retry.js';
-import { MISSING_CODE } from '../rules/missing.js';
-import { codeOf, fieldsOf, wordingOf } from '../rules/thrown.js';
+import { isNotFound } from '../rules/missing.js';
+import { codeOf, fieldsOf } from '../rules/thrown.js';
 import { answered, type Budget, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
 import { WaitError } from './error.js';
 
@@ -14,49 +14,50 @@ const pauseMs = (elapsedMs: number): number =>
   Math.round(Math.min(14_000, Math.max(1000, 0.12 * elapsedMs)) * (1 - 0.15 * Math.random()));
 
 /** A failed look is repeated no sooner than the next look would have come at first, and then ever more slowly. */
-const BACKOFF: Backoff = { minTimeout: 700, factor: 1.2, maxTimeout: 13_000 };
+const backoffFor = (intervalMs = 0): Backoff => ({
+  minTimeout: Math.max(700, intervalMs),
+  factor: 1.2,
+  maxTimeout: Math.max(13_000, intervalMs),
+});
 
 export const isServerError = ({ error }: Failure): boolean =>
   Number(fieldsOf(error).$metadata?.httpStatusCode) >= 500 || fieldsOf(error).$fault === 'server';
 
 export const UNTIL_THE_DEADLINE: Budget = { key: 'server', ms: Infinity };
 
-/** A thing that is not found may be on its way, in any service's words. */
-export function notFoundIn<T>({ error, reason }: Failure): Outcome<Sight<T>> | undefined {
-  const code = codeOf(error);
-  const saysSo =
-    /^(Validation|InvalidParameter|InvalidInput|InvalidRequest|BadRequest|Client)/.test(code) &&
-    /do(es)? not exist|not found/i.test(wordingOf(error));
-  const isMissing = reason === 'not-found' || MISSING_CODE.test(code) || saysSo;
-  return isMissing ? answered({ type: 'pending', state: `not found (${code})` }) : undefined;
-}
+/** A thing that is not found may be on its way. */
+export const notFoundIn = <T>({ error }: Failure): Outcome<Sight<T>> | undefined =>
+  isNotFound(error) ? answered({ type: 'pending', state: `not found (${codeOf(error)})` }) : undefined;
 
-/** Looks until a look is done or has failed, or time is up. `subject` is who looks, for messages. */
+/** Looks until a look is done or has failed, or time is up. `subject` is who looks. A look may `report` a state early. */
 export function keepLooking<T>(
   call: Call,
   subject: string,
-  look: () => Promise<Outcome<Sight<T>>>,
+  look: (report: (state: string) => void) => Promise<Outcome<Sight<T>>>,
   policy: Policy,
 ): Promise<T> {
-  let last: { state: string; output?: unknown } | undefined;
+  const { intervalMs } = call.options;
+  const last: { state?: string; output?: unknown } = {};
   call.describeWait(`${subject} to show that it is ready`, () =>
-    last ? `It last saw: ${last.state}.` : 'It had seen nothing yet.',
+    last.state ? `It last saw: ${last.state}.` : 'It had seen nothing yet.',
   );
-  call.startWait();
+  const report = (state: string): void => {
+    if (state !== last.state)
+      call.emit({ type: 'waiting', state }, `Waiting for ${subject}, which now shows: ${state}.`);
+    last.state = state;
+  };
 
   const lookOnce = async (): Promise<Look<T>> => {
-    const sight = outputOf(await retry(call, subject, look, policy, BACKOFF));
+    const sight = outputOf(await retry(call, subject, () => look(report), policy, backoffFor(intervalMs)));
     if (sight.type === 'done') return sight.value;
-    const { state, output = last?.output } = sight;
+    last.output = sight.output ?? last.output;
     if (sight.type === 'failed')
-      throw new WaitError(`${subject} shows a state that ends the wait: ${state}.`, 'failed', output);
-    if (state !== last?.state)
-      call.emit({ type: 'waiting', state }, `Waiting for ${subject}, which now shows: ${state}.`);
-    last = { state, output };
+      throw new WaitError(`${subject} shows a state that ends the wait: ${sight.state}.`, 'failed', last.output);
+    report(sight.state);
     return AGAIN;
   };
   return poll(call, lookOnce, {
-    pauseMs: () => pauseMs(call.elapsedMs()),
-    timedOut: ({ message, cause }) => new WaitError(message, 'timeout', last?.output, cause),
+    pauseMs: () => intervalMs ?? pauseMs(call.elapsedMs()),
+    timedOut: ({ message, cause }) => new WaitError(message, 'timeout', last.output, cause),
   });
 }

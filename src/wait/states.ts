@@ -14,8 +14,10 @@ const REASON = /^(State(Transition|Change)?|Status|Failure|Error|Stopped)?(Reaso
 function reasonBeside(holder: Fields, field: string): string | undefined {
   const keys = Object.keys(holder).filter((key) => key !== field);
   const named = keys.filter((key) => key.startsWith(field) && REASON.test(key.slice(field.length)));
-  return [...named, ...keys.filter((key) => REASON.test(key))]
-    .map((key) => [holder[key]].flat()[0])
+  // EKS lists its reasons as the issues of a thing's health.
+  const issues = isPlain(holder.health) ? [holder.health.issues] : [];
+  return [...[...named, ...keys.filter((key) => REASON.test(key))].map((key) => holder[key]), ...issues]
+    .map((value) => [value].flat()[0])
     .map((value) => asText(isPlain(value) ? (value.Message ?? value.message) : value))
     .find((text) => text.trim() !== '');
 }
@@ -29,6 +31,15 @@ export function traceStates(reply: object): { copy: object; describe: () => stri
     const copy: Fields = {};
     for (const [key, inner] of Object.entries(value)) {
       const place = STATE.test(key) ? { holder: value, field: key } : STATE_VALUE.test(key) ? outer : undefined;
+      // A waiter may compare counts too, and those hold no secret.
+      const count =
+        typeof inner === 'number'
+          ? `${key} is ${inner}`
+          : key === 'deployments' && Array.isArray(inner) && `${key} has ${inner.length}`;
+      if (count && key !== 'httpStatusCode') {
+        Object.defineProperty(copy, key, { get: () => (seen.add(count), trace(inner)), enumerable: true });
+        continue;
+      }
       if (!place || typeof inner !== 'string') {
         Object.defineProperty(copy, key, { value: trace(inner, place), enumerable: true });
         continue;

@@ -2,10 +2,13 @@ import { withCall } from '../core/call.js';
 import { issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import type { Policy } from '../core/retry.js';
+import { isNetwork } from '../rules/classify.js';
+import { isNetworkError } from '../rules/launch.js';
 import { asText, fieldsOf } from '../rules/thrown.js';
 import { failureOf } from '../sdk/failure.js';
 import { answered, type Outcome } from '../sdk/outcome.js';
 import { abortable } from '../util/signals.js';
+import { oneLine } from '../util/text.js';
 import { isServerError, keepLooking, notFoundIn, type Sight, UNTIL_THE_DEADLINE } from './loop.js';
 
 /**
@@ -14,26 +17,29 @@ import { isServerError, keepLooking, notFoundIn, type Sight, UNTIL_THE_DEADLINE 
  */
 type Falsy = false | 0 | 0n | '' | null | undefined;
 
-/** The SDK gives its errors metadata. A stub's have only AWS's code as their name, which never ends in `Error`. */
-const isFromAws = (error: unknown): boolean =>
-  fieldsOf(error).$metadata !== undefined || /^(?!.*Error$)\w/.test(asText(fieldsOf(error).name));
-
-const policy: Policy = (failure, usual) =>
-  isServerError(failure)
-    ? UNTIL_THE_DEADLINE
-    : failure.reason === 'throttled' || failure.reason === 'contention'
-      ? usual
-      : undefined;
+/**
+ * The SDK marks its errors. A stub's are plain, with AWS's code as their name, which never ends in `Error`. An error of
+ * any other class is the caller's own, whatever its name.
+ */
+function isFromRequest(error: unknown): boolean {
+  const { $metadata, $fault, name } = fieldsOf(error);
+  if ($metadata !== undefined || $fault !== undefined) return true;
+  const isBuiltIn = /^(Object|Error|TypeError|AggregateError)$/.test(
+    asText((error as object | undefined)?.constructor?.name),
+  );
+  return isBuiltIn && (/^(?!.*Error$)\w/.test(asText(name)) || isNetworkError(error));
+}
 
 /**
  * Calls `check` until it gives a truthy value, and gives that, by default for up to 10 minutes. Use it for what has no
  * waiter, and for reads that succeed with stale data. AWS's throttles, 5xx and not-found errors in `check` are waited
- * through. Pass its `signal` on to your requests, so that the deadline cancels them.
+ * through, and so are network errors once it has had an answer. Pass its `signal` on to your requests, so that the
+ * deadline cancels them. A state that it gives to `report` goes into the `waiting` event and the timeout's message.
  *
  * @throws {@link WaitError} when time runs out. Any other error of `check` comes at once, unchanged.
  */
 export function waitFor<T>(
-  check: (look: { signal: AbortSignal }) => T | PromiseLike<T>,
+  check: (look: { signal: AbortSignal; report: (state: string) => void }) => T | PromiseLike<T>,
   options: SettleOptions = {},
 ): Promise<Exclude<T, Falsy | void>> {
   type Value = Exclude<T, Falsy | void>;
@@ -44,17 +50,28 @@ export function waitFor<T>(
       );
     }
     const { signal } = call;
-    const look = async (): Promise<Outcome<Sight<Value>>> => {
+    let [state, isOver] = ['not yet', false];
+    call.defer(() => (isOver = true));
+    const look = async (tell: (state: string) => void): Promise<Outcome<Sight<Value>>> => {
+      const report = (given: string): void => void (isOver || tell((state = oneLine(String(given)))));
       try {
-        const value = await abortable(signal, Promise.resolve(check({ signal })));
-        return answered(value ? { type: 'done', value: value as Value } : { type: 'pending', state: 'not yet' });
+        const value = await abortable(signal, Promise.resolve(check({ signal, report })));
+        return answered(value ? { type: 'done', value: value as Value } : { type: 'pending', state });
       } catch (error) {
         signal.throwIfAborted();
-        if (!isFromAws(error)) throw error;
+        if (!isFromRequest(error)) throw error;
         const failure = failureOf(error);
         return notFoundIn(failure) ?? failure;
       }
     };
+    const policy: Policy = (failure, usual) => {
+      if (isServerError(failure)) return UNTIL_THE_DEADLINE;
+      const { reason } = failure;
+      // The client has made its own tries, so an endpoint that never answered gets no more.
+      const isOutage = isNetwork(reason) && call.hasHadAnswer && !fieldsOf(failure.error).$metadata?.httpStatusCode;
+      return isOutage || reason === 'throttled' || reason === 'contention' ? usual : undefined;
+    };
+    call.startWait();
     return keepLooking(call, 'the check', look, policy);
   });
 }

@@ -4,12 +4,12 @@ import type { SettleOptions } from '../core/options.js';
 import type { Policy } from '../core/retry.js';
 import { sizeIssues } from '../input/size.js';
 import { pacerFor, WAITERS } from '../pacing/pacer.js';
-import { fieldsOf } from '../rules/thrown.js';
+import { codeOf, fieldsOf } from '../rules/thrown.js';
 import { type Client, namespaceOf, serviceOf } from '../sdk/client.js';
 import { answered, type Outcome, outputOf } from '../sdk/outcome.js';
 import { namesOf } from '../sdk/schema.js';
 import { send } from '../sdk/send.js';
-import { verdictOf, type Waiter } from '../sdk/waiter.js';
+import { namesError, verdictOf, type Waiter } from '../sdk/waiter.js';
 import { copyPlain, isPlain } from '../util/plain.js';
 import { abortable } from '../util/signals.js';
 import { quote } from '../util/text.js';
@@ -17,10 +17,13 @@ import { isServerError, keepLooking, notFoundIn, type Sight, UNTIL_THE_DEADLINE 
 import { traceStates } from './states.js';
 
 /**
- * A waiter's result, less the errors that it may accept.
+ * A waiter's result, with `undefined` for the errors that it may accept. Older SDKs have only an untyped `reason`.
  * @inline
  */
-type Reply<Result> = Result extends { reason?: infer Reason } ? (Reason extends Error ? undefined : Reason) : unknown;
+type Reply<Result> = OrUndefined<Result[('final' extends keyof Result ? 'final' : 'reason') & keyof Result] & {}>;
+
+/** @inline */
+type OrUndefined<Value> = Value extends Error ? undefined : Value;
 
 const policy: Policy = (failure, usual) => {
   // The waiter has taken it for a failure.
@@ -106,8 +109,14 @@ export function waitUntil<Configuration extends { client: unknown }, Input, Resu
       call.signal.throwIfAborted();
       // Only AWS's own refusal can show that a thing is gone.
       if (outcome.type !== 'refused' || outcome.reason === 'throttled' || verdict === 'failure') return outcome;
-      return verdict === 'success' ? answered({ type: 'done', value: undefined }) : (notFoundIn(outcome) ?? outcome);
+      if (verdict === 'success') return answered({ type: 'done', value: undefined });
+      const isNamed = (): Promise<boolean> => namesError(waiter, asked, outcome.error);
+      return (
+        notFoundIn(outcome) ??
+        ((await isNamed()) ? answered({ type: 'pending', state: codeOf(outcome.error) }) : outcome)
+      );
     };
+    call.startWait(sender);
     return (await keepLooking(call, operation, look, policy)) as Reply<Result>;
   });
 }

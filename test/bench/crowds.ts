@@ -1,9 +1,24 @@
 // Parallel calls after a launch: tagging and waiting. Each run throws if any of its calls ends wrongly.
 import assert from 'node:assert';
 import { AutoScalingClient, CreateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
-import { EC2Client, RunInstancesCommand, waitUntilImageAvailable, waitUntilInstanceRunning } from '@aws-sdk/client-ec2';
-import { createLaunchTemplate, runInstances, waitForGroupCapacity, waitForInstances, waitUntil } from 'aws-settle';
+import {
+  DeleteSnapshotCommand,
+  EC2Client,
+  RunInstancesCommand,
+  waitUntilImageAvailable,
+  waitUntilInstanceRunning,
+} from '@aws-sdk/client-ec2';
+import { CreateAliasCommand, GetAliasCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import {
+  createLaunchTemplate,
+  getSettlePlugin,
+  runInstances,
+  waitForGroupCapacity,
+  waitForInstances,
+  waitUntil,
+} from 'aws-settle';
 import type { Simulator, SimulatorOptions } from 'aws-settle/testing';
+import { reply } from '../support/proxy.js';
 import { launchInput, simulate } from './measure.js';
 
 /** A time, and the requests by the start of their action's name. */
@@ -159,6 +174,64 @@ const mistakes = (count: number) => (seed: number) =>
     return { seconds: Date.now() / 1000, ...counts(aws, 'RunInstances') };
   });
 
+/** A loop over ten items whose refusals never pass, with the plugin and on the bare SDK. */
+function loopRow(
+  name: string,
+  loop: (aws: Simulator, config: Simulator['clientConfig'], use: (client) => void) => Promise<number>,
+): Crowd {
+  const run = (use: (client) => void) => (seed: number) =>
+    simulate({ seed }, async (aws, config) => {
+      const requests = await loop(aws, config, use);
+      return { seconds: Date.now() / 1000, 'in all': requests };
+    });
+  return {
+    name,
+    run: run((client) => client.middlewareStack.use(getSettlePlugin())),
+    peers: { 'Bare SDK': run(() => {}) },
+    // Each request takes a tenth of a second, so any pause shows.
+    target: (figures) => figures['in all'] <= 20 && figures.seconds <= figures['in all'] / 10,
+  };
+}
+
+const lookThenCreate = loopRow(
+  'The plugin: look for an alias, then create it, on ten functions',
+  async (_, config, use) => {
+    let requests = 0;
+    async function handle({ method }: { method: string }) {
+      requests++;
+      await pause(100);
+      if (method === 'POST') return reply(201, '{}');
+      return reply(404, '{"message":"Alias not found."}', { 'x-amzn-errortype': 'ResourceNotFoundException' });
+    }
+    const lambda = new LambdaClient({ ...config, requestHandler: { handle } as never });
+    use(lambda);
+    for (let i = 0; i < 10; i++) {
+      const alias = { FunctionName: `function-${i}`, Name: 'live' };
+      await assert.rejects(lambda.send(new GetAliasCommand(alias)), { name: 'ResourceNotFoundException' });
+      await lambda.send(new CreateAliasCommand({ ...alias, FunctionVersion: '1' }));
+    }
+    return requests;
+  },
+);
+
+const sweep = loopRow(
+  'The plugin: delete ten snapshots, every other one in use by an image',
+  async (aws, config, use) => {
+    aws.stub('DeleteSnapshot', ({ SnapshotId: id }) =>
+      /[02468]$/.test(id)
+        ? {}
+        : Promise.reject({ code: 'InvalidSnapshot.InUse', message: `The snapshot ${id} is currently in use by ami-1` }),
+    );
+    const ec2 = new EC2Client(config);
+    use(ec2);
+    let kept = 0;
+    for (let i = 0; i < 10; i++)
+      await ec2.send(new DeleteSnapshotCommand({ SnapshotId: `snap-${i}` })).catch(() => kept++);
+    assert.equal(kept, 5);
+    return aws.requests.length;
+  },
+);
+
 export const crowds: Crowd[] = [
   { name: 'One launch with the tag fallback', run: fallback(1, {}), target: ({ seconds }) => seconds <= 9.5 },
   {
@@ -204,4 +277,6 @@ export const crowds: Crowd[] = [
     run: mistakes(100),
     target: ({ seconds }) => seconds <= 400,
   },
+  lookThenCreate,
+  sweep,
 ];

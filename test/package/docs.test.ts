@@ -21,7 +21,7 @@ const GIVEN = `
   declare const FunctionName: string, Role: string, InstanceId: string, GroupId: string, ZipFile: Uint8Array;
   declare const input: import('@aws-sdk/client-ec2').RunInstancesCommandInput;`;
 
-test('the code in the docs, and types.ts, pass the type checker', () => {
+test('the code in the docs passes the type checker', () => {
   const folder = '.cache/snippets';
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
@@ -32,10 +32,7 @@ test('the code in the docs, and types.ts, pass the type checker', () => {
   }
   expect(readdirSync(folder)).toContain('README-1.ts');
   writeFileSync(join(folder, 'given.d.ts'), GIVEN);
-  writeFileSync(
-    join(folder, 'tsconfig.json'),
-    JSON.stringify({ extends: '../../tsconfig.json', include: ['*.ts', '../../test/package/types.ts'] }),
-  );
+  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ extends: '../../tsconfig.json', include: ['*.ts'] }));
   expect(spawnSync('npx', ['tsc', '-p', folder], { encoding: 'utf8' })).toMatchObject({ stdout: '', status: 0 });
 });
 

@@ -36,7 +36,8 @@ describe.each([
   beforeAll(async () => {
     mkdirSync(app);
     writeFileSync(join(app, 'package.json'), '{}');
-    for (const script of ['main-job.cjs', 'fake-timers.cjs']) cpSync(`test/package/${script}`, join(app, script));
+    for (const script of ['main-job.cjs', 'fake-timers.cjs', 'blocks.cjs'])
+      cpSync(`test/package/${script}`, join(app, script));
     await run(app, 'npm', 'install', '--no-audit', '--no-fund', source, ...peers);
   });
 
@@ -45,6 +46,17 @@ describe.each([
       tags: { Name: 'web' },
       outcomes: ['InvalidParameterValue', 'UnsupportedOperation', 'ok', 'ok', 'ok', 'ok'],
     });
+  });
+
+  test('a block from any entry point and format reaches the functions of any other', async () => {
+    expect(JSON.parse(await node('blocks.cjs'))).toEqual({ pairs: 40, missed: [], inTesting: false });
+  });
+
+  test.each(['mts', 'cts'])('has exact types in a .%s file', async (extension) => {
+    cpSync('test/package/types.ts', join(app, `types.${extension}`));
+    const options = ['--strict', '--noEmit', '--skipLibCheck', '--module', 'nodenext', '--types', 'node'];
+    const tsc = [resolve('node_modules/typescript/bin/tsc'), '--typeRoots', resolve('node_modules/@types')];
+    expect(await node(...tsc, ...options, `types.${extension}`).catch(({ stdout }) => stdout || 'failed')).toBe('');
   });
 
   test.each(['import', 'require'])('loads through %s only the clients that an entry point needs', async (how) => {

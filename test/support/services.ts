@@ -12,7 +12,8 @@ import * as ssm from '@aws-sdk/client-ssm';
 import * as sts from '@aws-sdk/client-sts';
 import { getSettlePlugin, type SettleEvent, type SettlePluginOptions } from 'aws-settle/plugin';
 import { createSimulator } from 'aws-settle/testing';
-import { expect } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
+import * as deciding from '../../src/plugin/decide.js';
 import { schemasOf } from '../../src/sdk/schema.js';
 import { writeError, writeOutput } from '../../src/testing/wire.js';
 import { networkError, reply } from './proxy.js';
@@ -113,6 +114,16 @@ const CLIENTS = {
 export function callOf({ service, operation }: { service: string; operation: string }) {
   const capitalised = service.replace(/(?:^|-)(.)/g, (_, letter) => letter.toUpperCase());
   return `${CLIENTS[service] ?? (service.length === 3 ? service.toUpperCase() : capitalised)}.${operation}`;
+}
+
+/** Watches the plugin's decisions. It gives the first: the signs of its refusal, and the rule that waits, or the reasons not to. */
+export function firstDecision() {
+  const spy = vi.spyOn(deciding, 'decide').mockClear();
+  onTestFinished(() => spy.mockRestore());
+  return () => {
+    const decision = spy.mock.results[0].value as deciding.Decision;
+    return { signs: [...spy.mock.calls[0][0].signs], rule: decision.wait ? decision.rule : decision.why.join('; ') };
+  };
 }
 
 /** Clients that share one plugin. A call is named like `'S3.GetObject'`. */

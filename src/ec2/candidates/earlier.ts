@@ -1,5 +1,6 @@
 import type { EC2Client, Instance, RunInstancesCommandInput } from '@aws-sdk/client-ec2';
-import type { Call } from '../../core/call.js';
+import { asDeadlineError, type Call } from '../../core/call.js';
+import { nothingWas } from '../../core/create.js';
 import { InvalidInputError, issue } from '../../core/errors.js';
 import { tokenFor } from '../../core/token.js';
 import { listOf } from '../../util/text.js';
@@ -9,6 +10,7 @@ import { findLaunch } from '../launch/find.js';
 import type { Launched } from '../launch/request.js';
 import { candidateOf, candidateToken, possibleTokens, tokensOfKey } from '../launch/token.js';
 import { movable, type TagPlan } from '../tagging/plan.js';
+import { about } from './error.js';
 import type { Candidate } from './read.js';
 
 /** Whether an instance can have come from an input, by what candidates differ in. */
@@ -57,15 +59,25 @@ export async function findEarlier(
   };
 
   call.describeWait('any earlier launch under this key to show');
-  const found = await Promise.all(
-    [...new Set(candidates.map(({ client }) => client))].map(async (ec2) => {
-      const own = ownTokens.flatMap((tokens, i) => (candidates[i]?.client === ec2 ? [...tokens] : []));
-      const tokens = [...own, ...(idempotencyKey ? tokensOfKey(idempotencyKey) : [])];
-      const sizeOf = (instance: Instance): number => candidates[indexOf(ec2, instance)]?.input.MaxCount ?? 1;
-      const reservation = await findLaunch(call, ec2, { tokens, mayBeNew: false, sizeOf });
-      return reservation.Instances.slice(0, 1).map((first) => ({ reservation, first, candidate: indexOf(ec2, first) }));
-    }),
-  );
+  const looks = [...new Set(candidates.map(({ client }) => client))].map(async (ec2) => {
+    const own = ownTokens.flatMap((tokens, i) => (candidates[i]?.client === ec2 ? [...tokens] : []));
+    const tokens = [...own, ...(idempotencyKey ? tokensOfKey(idempotencyKey) : [])];
+    const sizeOf = (instance: Instance): number => candidates[indexOf(ec2, instance)]?.input.MaxCount ?? 1;
+    const reservation = await findLaunch(call, ec2, { tokens, mayBeNew: false, sizeOf }).catch((error: unknown) => {
+      throw about(
+        call,
+        candidates.findIndex(({ client }) => client === ec2),
+        asDeadlineError(error, nothingWas('created', true)),
+      );
+    });
+    return reservation.Instances.slice(0, 1).map((first) => ({ reservation, first, candidate: indexOf(ec2, first) }));
+  });
+  const found = await Promise.all(looks).catch(async (error: unknown) => {
+    // The other regions' looks must not outlive the call.
+    call.abort(error);
+    await Promise.allSettled(looks);
+    throw error;
+  });
   // Two clients of one region both show the launch, so the one that the token names comes first.
   const rank = ({ first, candidate }: { first: Instance; candidate: number }): number =>
     Number(ownTokens[candidate]?.has(first.ClientToken ?? '') ?? -1);

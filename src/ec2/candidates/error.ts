@@ -1,6 +1,14 @@
+import type { Call } from '../../core/call.js';
 import { SettleError } from '../../core/errors.js';
 import { codeOf } from '../../rules/thrown.js';
 import { relay } from '../../util/text.js';
+
+/** Marks an error as being about one candidate. A signal's reason is left alone, since other calls may get it too. */
+export function about(call: Call, candidate: number, error: unknown): unknown {
+  const isShared = call.signal.aborted && error === call.signal.reason;
+  if (typeof error === 'object' && error && !isShared) Reflect.set(error, 'candidate', candidate);
+  return error;
+}
 
 /** No candidate of `launchFirstAvailable` had room. */
 export class NoCapacityError extends SettleError {

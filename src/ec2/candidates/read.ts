@@ -3,6 +3,7 @@ import { type Call, clientIssues } from '../../core/call.js';
 import { type InputIssue, InvalidInputError, issue } from '../../core/errors.js';
 import { candidateToken } from '../launch/token.js';
 import { readRequest, runIssues } from '../launch/validate.js';
+import { about } from './error.js';
 
 /** One way to launch: a client, and so a region, and a whole RunInstances input. */
 export interface Candidate {
@@ -29,9 +30,16 @@ function tokenClashes(candidates: Candidate[]): InputIssue[] {
   );
 }
 
+function assertValid(call: Call, issues: InputIssue[]): void {
+  if (issues.length === 0) return;
+  const [index, ...others] = new Set(issues.map(({ path }) => /^candidates\[(\d+)/.exec(path)?.[1]));
+  const error = new InvalidInputError(issues);
+  throw index && others.length === 0 ? about(call, Number(index), error) : error;
+}
+
 /** Copies and checks every candidate, with one error for all, and gives each its token under the key. */
 export async function readCandidates(call: Call, candidates: readonly Candidate[]): Promise<Candidate[]> {
-  call.assertValid(shapeIssues(candidates));
+  assertValid(call, shapeIssues(candidates));
   const issues: InputIssue[][] = [];
   const checked = await Promise.all(
     candidates.map(async ({ client, input }, i): Promise<Candidate> => {
@@ -45,7 +53,7 @@ export async function readCandidates(call: Call, candidates: readonly Candidate[
       }
     }),
   );
-  call.assertValid([...issues.flat(), ...tokenClashes(checked)]);
+  assertValid(call, [...issues.flat(), ...tokenClashes(checked)]);
 
   const key = call.options.idempotencyKey;
   if (key === undefined) return checked;

@@ -68,7 +68,7 @@ export class InstanceWait {
     const behind = (): string[] => this.ids.filter((id) => this.#stateOf(id) !== state);
     const states = (): string[] => behind().map((id) => `${id} is ${this.#stateOf(id) ?? 'not found'}`);
     this.call.describeWait(`${listOf(this.ids)} to be ${state}`, () => `${listOf(states())}.`);
-    this.call.startWait();
+    this.call.startWait(this.ec2);
 
     const { calls } = waits.join(this.call, this.ec2, '', () => undefined);
     let shown = new Set<string>();

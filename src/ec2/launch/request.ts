@@ -69,7 +69,7 @@ function withoutRemembered(call: Call, ec2: EC2Client, input: Input, attempt: La
 }
 
 /** Gets the instances launched, once, with as many of their tags as EC2 takes. */
-export async function requestLaunch(call: Call, ec2: EC2Client, input: Input): Promise<Launched> {
+export async function requestLaunch(call: Call, ec2: EC2Client, input: Input, howToSettle?: string): Promise<Launched> {
   const { tagging = 'auto', idempotencyKey } = call.options;
   const { profile, origin } = profileSource(input);
   const gate = gateFor(call, ec2, `${await regionOf(ec2, call.signal)} ${profile ?? origin}`);
@@ -80,6 +80,7 @@ export async function requestLaunch(call: Call, ec2: EC2Client, input: Input): P
     operation,
     first: firstAttempt(input, tokenFor(operation, input.ClientToken, idempotencyKey), tagging === 'after-launch'),
     repeatable,
+    howToSettle,
     diagnosis: diagnoseProfile(call, operation, input),
 
     send: (planned, mayExist) =>
