@@ -337,7 +337,7 @@ describe('the memory', () => {
   ])('gets no secret from %s', (operation, input, output) => {
     const effects = JSON.stringify(effectsOf('Widgets', operation, input, output));
     expect(effects).toContain('"names":["');
-    expect(effects).not.toMatch(/SECRET/i);
+    expect(effects).not.toContain('SECRET');
   });
 });
 

@@ -1,7 +1,17 @@
 // Compares the fields of a write with a later request's. A write keeps only hashes of them, as they may be users' data. Pure.
 import { hash } from 'node:crypto';
-import { FIELD_SUFFIX, isArn, isEc2Id, looksLikeIdentifier, readArn, SECRET_FIELD, WRAPPER } from '../rules/naming.js';
+import {
+  FIELD_SUFFIX,
+  isArn,
+  isEc2Id,
+  looksLikeIdentifier,
+  ORDERED,
+  readArn,
+  SECRET_FIELD,
+  WRAPPER,
+} from '../rules/naming.js';
 import { type Kind, kindOf, startsWith } from '../rules/words.js';
+import { groupBy } from '../util/group-by.js';
 import type { Leaf } from './names.js';
 
 export interface Field {
@@ -24,13 +34,30 @@ export function fieldOf({ path, value }: Leaf, noun: Kind): Field {
 export const isShallow = ({ path }: Leaf, noun: Kind): boolean =>
   path.length === 1 || (path.length === 2 && startsWith(kindOf(path[0] ?? ''), noun));
 
-export const isComparable = ({ path, value }: Leaf): boolean =>
-  looksLikeIdentifier(value) && !SECRET_FIELD.test(path.at(-1) ?? '');
+/** A bound on a request with thousands of ids. It has room for a batch of a hundred partitions. */
+const MOST_FIELDS = 500;
+
+/** The fields that may be compared. */
+export function fieldsOf(leaves: Leaf[], noun: Kind): Field[] {
+  const all = leaves
+    .filter(({ path, value }) => looksLikeIdentifier(value) && !SECRET_FIELD.test(path.at(-1) ?? ''))
+    .slice(0, MOST_FIELDS)
+    .map((leaf) => ({ key: fieldOf(leaf, noun).key, value: leaf.value, item: leaf.item }));
+  const lists = groupBy(
+    all.filter(({ key }) => key === ORDERED),
+    ({ item }) => item,
+  );
+  const joined = [...lists.values()].map((list) => ({
+    key: ORDERED,
+    value: JSON.stringify(list.map(({ value }) => value)),
+  }));
+  return [...all.filter(({ key }) => key !== ORDERED), ...joined];
+}
 
 /** Hashed fields, as one string, which is the smallest form. */
 export type Digest = string;
 
-export const hashOf = (text: string): string => hash('sha256', text.toLowerCase(), 'base64url').slice(0, 7);
+const hashOf = (text: string): string => hash('sha256', text.toLowerCase(), 'base64url').slice(0, 7);
 
 /** An id and a name may be of one thing, so they are never compared. */
 const keyOf = ({ key, value }: Field): string => ` ${hashOf(`${key} ${isEc2Id(value)}`)}=`;
@@ -42,11 +69,8 @@ function formsOf(value: string): { whole: string; parts: string[] } {
   return { whole: value, parts: [...new Set([names.at(-1) ?? '', ...(names.at(-1)?.split(/[:/]/) ?? [])])] };
 }
 
-/** A bound on a request with thousands of ids. */
-const MOST_FIELDS = 50;
-
 export function digestOf(fields: Field[]): Digest {
-  const entries = fields.slice(0, MOST_FIELDS).flatMap((field) => {
+  const entries = fields.flatMap((field) => {
     const [key, { whole, parts }] = [keyOf(field), formsOf(field.value)];
     return [whole, ...parts.map((part) => `/${part}/`)].map((form) => key + hashOf(form));
   });

@@ -4,7 +4,7 @@ import type { KnownRace } from '../rules/known.js';
 import * as naming from '../rules/naming.js';
 import { endsWith, type Kind, kindOf, mayBeSame, wordsOf } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
-import { agreeing, differing, fieldOf, isComparable, isShallow, mentioning } from './fields.js';
+import { agreeing, differing, fieldOf, fieldsOf, isShallow, mentioning } from './fields.js';
 import type { Memory, Note, Write } from './memory.js';
 import { type Identifier, isOwn, isSameRegion } from './names.js';
 import type { Refusal, Sign } from './refusal.js';
@@ -73,8 +73,9 @@ const newLinkedRole: Explain = ({ place }, memory) =>
 
 /** One service has just let others use a thing of its own, which the request gives to another. */
 const newPolicy: Explain = (refusal, memory) => {
-  const { place, given, names, text } = refusal;
-  const namesIt = mentioning([...given.map(({ value }) => value), ...names].filter((name) => !naming.isIamArn(name)));
+  const { place, leaves, names, text } = refusal;
+  const all = [...names, ...leaves.map(({ value }) => value)];
+  const namesIt = mentioning(all.filter((name) => naming.looksLikeName(name) && !naming.isIamArn(name)));
   const isIt = (write: Write): boolean => {
     const { service } = write.place;
     if (isIn(refusal, write) || service === 'IAM' || !naming.GRANTS.test(write.operation)) return false;
@@ -91,28 +92,24 @@ const newPolicy: Explain = (refusal, memory) => {
  * Whether a note is of another thing than the request's, by a field that identifies it: another parent, key or version.
  * Any field of a read or a delete does. In another call most fields are settings, and only a parent or a key does.
  */
-function isAnother({ operation, verb, noun, leaves }: Refusal): (note: Note) => boolean {
+function isAnother({ operation, verb, noun, leaves }: Refusal, name: string): (note: Note) => boolean {
   const onlyAddresses = naming.onlyReads(operation) || naming.DELETES.test(verb);
-  const fields = leaves
-    .filter(
-      (leaf) =>
-        verb !== 'create' && isShallow(leaf, noun) && isComparable(leaf) && !naming.DEFAULT_VERSION.test(leaf.value),
-    )
-    .map((leaf) => fieldOf(leaf, noun))
-    .filter(({ key }) =>
-      onlyAddresses ? !naming.NO_ADDRESS.test(key) : naming.PARENT.test(key) || naming.KEY.test(key),
-    );
+  const given = leaves.filter(
+    (leaf) => verb !== 'create' && isShallow(leaf, noun) && !naming.DEFAULT_VERSION.test(leaf.value),
+  );
+  const fields = fieldsOf(given, noun).filter(({ key }) =>
+    onlyAddresses ? !naming.NO_ADDRESS.test(key) : naming.PARENT.test(key) || naming.KEY.test(key),
+  );
   const tests = fields.map((field) => {
-    // A version that has this label would have been given it by the write.
     const [agrees, differs] = [agreeing(field), differing(field)];
-    return { field, fails: naming.LABEL.test(field.key) ? (digest: string) => !agrees(digest) : differs };
+    // A version that has this label would have been given it by the write.
+    const fails = naming.LABEL.test(field.key) ? (digest: string) => !agrees(digest) : differs;
+    // The thing's own name has matched already, perhaps in another field.
+    const isOwnField = agreeing({ ...field, value: name });
+    return ({ write, names, isPart }: Note) =>
+      fails(write.fields) && (isPart || !(names.includes(field.value) || isOwnField(write.fields)));
   });
-  return ({ write, names, isPart }) =>
-    tests.some(({ field, fails }) => {
-      if (!fails(write.fields)) return false;
-      // The thing's own name has matched already, perhaps in another field.
-      return isPart || !names.some((value) => value === field.value || agreeing({ ...field, value })(write.fields));
-    });
+  return (note) => tests.some((test) => test(note));
 }
 
 const newThing: Explain = (refusal, memory) => {
@@ -130,13 +127,14 @@ const newThing: Explain = (refusal, memory) => {
     const isInFull = note.kinds.some((kind) => kinds.some((one) => endsWith(one, kind.slice(-2))));
     return isInFull && (naming.NAMED_ELSEWHERE.test(service) || text.includes(`${wordsOf(service).join(' ')} `));
   };
-  const differs = isAnother(refusal);
-  const find: Find = (name) =>
-    memory.find(
+  const find: Find = (name) => {
+    const differs = isAnother(refusal, name);
+    return memory.find(
       name,
       place,
-      (note) => note.effect === 'made' && isIt(name, note) && !(isIn(refusal, note.write) && differs(note)),
+      (note) => note.effect === 'made' && !(isIn(refusal, note.write) && differs(note)) && isIt(name, note),
     );
+  };
   if (missing.names.length > 0) return forAll(missing.names, find);
 
   const ofKind = given.filter(({ kind, path }) => isKind(kind.length === 0 && path.length === 1 ? noun : kind));

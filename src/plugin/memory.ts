@@ -46,8 +46,10 @@ export interface WaitInVain {
 /** Some thousands of writes. An error about a name that has been forgotten comes at once. */
 const MOST_BYTES = 5_000_000;
 const MOST_WAITS_IN_VAIN = 500;
+/** Thousands of things can share a name, each under its own parent. Only the newest are followed to their other names. */
+const MOST_NAMESAKES = 20;
 const bytesOf = ({ notes, fields }: Write): number =>
-  notes.reduce((sum, { names }) => sum + 250 + 110 * names.length + names.join().length, 650 + fields.length);
+  notes.reduce((sum, { names }) => sum + 200 + 180 * names.length + names.join().length, 650 + fields.length);
 
 /** A parsed string can be a view of its whole reply, which may hold a secret, and would keep that alive. */
 const detached = (text: string): string => Buffer.from(text).toString();
@@ -78,7 +80,7 @@ export class Memory {
    */
   find(name: string, asking: Place, test: (note: Note) => boolean): Note | undefined {
     const direct = this.#about(name, asking);
-    const made = direct.filter(({ effect, isPart }) => effect === 'made' && !isPart);
+    const made = direct.filter(({ effect, isPart }) => effect === 'made' && !isPart).slice(-MOST_NAMESAKES);
     // A later write may know the thing by another of its names.
     const aliased = made.flatMap((note) =>
       note.names
@@ -106,13 +108,37 @@ export class Memory {
   }
 
   note(operation: string, given: Place, input: object, output: object): void {
-    const { made, changed, deleted, sizeAfter, ...rest } = effectsOf(given.service, operation, input, output);
+    const { service, region, accessKeyId } = given;
+    const { made, changed, deleted, sizeAfter, verb, noun, summary, fields, frees } = effectsOf(
+      service,
+      operation,
+      input,
+      output,
+    );
     const ownArn = made[0]?.isPart ? undefined : made[0]?.names.find(isArn);
-    const place = { ...given, account: given.account ?? (ownArn && detached(readArn(ownArn).account)) };
-    const write: Write = { ...rest, operation, place, at: now(), serial: ++this.serial, notes: [] };
+    // These objects are spelt out, since V8 gives each result of a spread a layout of its own, which takes memory and time.
+    const place = {
+      service,
+      region,
+      accessKeyId,
+      account: given.account ?? (ownArn && detached(readArn(ownArn).account)),
+    };
+    const write: Write = {
+      operation,
+      verb,
+      noun,
+      summary,
+      fields,
+      frees,
+      place,
+      at: now(),
+      serial: ++this.serial,
+      notes: [],
+    };
     const add = (thing: Thing, effect: Note['effect'], size?: number): void => {
+      const { kinds, isPart, owner } = thing;
       thing.names = thing.names.map(detached);
-      write.notes.push({ ...thing, write, effect, size });
+      write.notes.push({ names: thing.names, kinds, isPart, owner, write, effect, size });
     };
 
     for (const thing of deleted) add(thing, 'deleted');

@@ -52,7 +52,7 @@ export function identifiersIn(leaves: Leaf[]): Identifier[] {
     const field = leaf.path.at(-1) ?? '';
     const isNamed = NAMING.test(field) || NAMING_ALONE.test(field) || isUnique(leaf.value);
     if (!isNamed || SECRET_FIELD.test(field) || !looksLikeIdentifier(leaf.value)) return [];
-    return { ...leaf, kind: kindOf(field.replace(NAMING, '')) };
+    return { path: leaf.path, value: leaf.value, item: leaf.item, kind: kindOf(field.replace(NAMING, '')) };
   });
 }
 

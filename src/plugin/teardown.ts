@@ -20,22 +20,20 @@ function heldIn({ verb, noun, given, names }: Refusal, holder: holders.Holder): 
 }
 
 /** Whether a write's service and kind can hold such a thing at all. */
-function canHold({ place, noun, text, message }: Refusal, write: Write, { words }: holders.Holder): boolean {
+function canHold({ place, text, message }: Refusal, write: Write, { words }: holders.Holder): boolean {
   const { service } = write.place;
   if (place.service === 'EC2' && !holders.NOT_OF_A_NETWORK.test(text))
     return !holders.OUTSIDE_NETWORKS.test(`${service} ${write.operation}`);
   return (
     service === place.service ||
     (holders.RUNS_INSTANCES.test(service) && (place.service === 'EC2' || holders.MAY_BE_EC2_INSTANCE.test(message))) ||
-    holders.HELD_ELSEWHERE.some(([held, by]) => held.test(noun.join(' ')) && by.test(write.operation)) ||
     words.join('').includes(service.toLowerCase())
   );
 }
 
-/** Whether a write was to the holder that the refusal names, to one of its kind, or to what owns it. */
-function isToHolder({ noun }: Refusal, write: Write, { words, names }: holders.Holder): boolean {
+/** Whether a write was to a thing of the holder's kind, or to what may own it. */
+function mayBeToHolder({ noun }: Refusal, write: Write, { words, names }: holders.Holder): boolean {
   const written = write.notes.flatMap((note) => note.names);
-  if (mentioning(names)(write.fields) || names.some((name) => written.includes(name))) return true;
   const said = [...kindOf(write.place.service), ...kindOf(write.operation).slice(1)].filter(
     (word) => !noun.includes(word),
   );
@@ -49,15 +47,16 @@ function isToHolder({ noun }: Refusal, write: Write, { words, names }: holders.H
 
   const shrinks = write.frees && !DELETES.test(write.verb) && !DETACHES.test(write.verb);
   const mayOwn = shrinks || (write.frees && holders.OWNS_OTHERS.test(write.operation));
-  return words.length === 0 || isKind || (mayOwn && !words.includes(holders.HAS_NO_OWNER));
+  return words.length === 0 || isKind || isOwnKind || (mayOwn && !words.includes(holders.HAS_NO_OWNER));
 }
 
 /** Newest first. */
 export function writesThatMayFree(refusal: Refusal, memory: Memory): Write[] {
-  const { place, verb, noun } = refusal;
+  const { place, operation, verb, noun } = refusal;
   const holder = holders.holderIn(refusal);
   const held = heldIn(refusal, holder);
   const namesIt = mentioning(held.map(({ value }) => value));
+  const namesHolder = mentioning(holder.names);
   const ofItsKind = held.flatMap((field) => [field, { ...field, key: noun.join(' ') }]);
   const kindTests = held.map(giving);
   const holdsItsKind =
@@ -73,17 +72,24 @@ export function writesThatMayFree(refusal: Refusal, memory: Memory): Write[] {
     (referenceTests.some((test) => test(write.fields)) ||
       (write.place.service !== place.service && place.service !== 'EC2'));
 
+  const [, elsewhere] = holders.HELD_ELSEWHERE.find(([kind]) => kind.test(noun.join(' '))) ?? [];
   const canFree = (write: Write): boolean => {
     const detaches = DETACHES.test(write.verb);
     if (holder.verb && holder.verb !== 'remove' && (holder.verb === 'detach') !== detaches) return false;
-    if (namesIt(write.fields)) {
-      if (detaches && String(write.noun) === String(noun)) return true;
-    } else if (write.frees && held.length > 0) {
-      const isForAnother =
-        write.place.service === place.service && !holdsItsKind && kindTests.some((test) => test(write.fields));
-      if (isForAnother || write.place.service === holders.NEVER_CASCADES) return false;
+    const isToIt = namesIt(write.fields);
+    if (isToIt && detaches && String(write.noun) === String(noun)) return true;
+    if (write.place.service !== place.service && elsewhere?.test(write.operation)) return true;
+    if (!canHold(refusal, write, holder)) return false;
+    if (namesHolder(write.fields) || write.notes.some(({ names }) => names.some((name) => holder.names.includes(name))))
+      return true;
+
+    if (write.frees && write.place.service === place.service) {
+      if (place.service === holders.NEVER_CASCADES && held.length > 0 && !isToIt) return false;
+      // A sweep's earlier items: the same call, or a call that cleared another thing of this kind.
+      const isForAnother = write.operation === operation || (!isToIt && kindTests.some((test) => test(write.fields)));
+      if (isForAnother && !holdsItsKind) return false;
     }
-    return canHold(refusal, write, holder) && isToHolder(refusal, write, holder);
+    return mayBeToHolder(refusal, write, holder);
   };
 
   // A write counts for nothing if the held thing was made or attached after it, or what it deleted was made again.

@@ -4,6 +4,7 @@ import {
   CREATES,
   DELETES,
   DETACHES,
+  ENDS_ITS_THING,
   isArn,
   NOT_NEW,
   readArn,
@@ -12,7 +13,7 @@ import {
 } from '../rules/naming.js';
 import { endsWith, type Kind, startsWith } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
-import { type Digest, digestOf, fieldOf, isComparable, isShallow } from './fields.js';
+import { type Digest, digestOf, fieldsOf, isShallow } from './fields.js';
 import { type Identifier, identifiersIn, isOwn, type Leaf, leavesOf, readable } from './names.js';
 
 /** A thing, by all the names that one call gave it. */
@@ -20,7 +21,7 @@ export interface Thing {
   names: string[];
   kinds: Kind[];
   /** It has no name of its own, as a bucket's policy has none. `names` are its owner's. */
-  isPart?: boolean;
+  isPart?: boolean | undefined;
   /** It goes when this does, as an instance's interface does. */
   owner?: Thing | undefined;
 }
@@ -154,13 +155,16 @@ export function effectsOf(service: string, operation: string, input: object, out
     ...shown.filter(({ path }) => path.length <= 2),
     ...identifiersIn(leaves.filter((leaf) => !isShallow(leaf, noun))),
   ];
+  const { made, changed, deleted } = thingsOf({ service, verb, noun, input: leaves, shown });
   return {
-    ...thingsOf({ service, verb, noun, input: leaves, shown }),
+    made,
+    changed,
+    deleted,
     verb,
     noun,
     summary: `${operation} ${top.flatMap(([key, value]) => (value === undefined || value === false ? [] : key)).join(' ')}`,
-    fields: digestOf(compared.filter(isComparable).map((leaf) => fieldOf(leaf, noun))),
-    frees: DELETES.test(verb) || DETACHES.test(verb),
+    fields: digestOf(fieldsOf(compared, noun)),
+    frees: DELETES.test(verb) || DETACHES.test(verb) || operation === ENDS_ITS_THING,
     sizeAfter: sizeIn(Object.fromEntries(top)),
   };
 }

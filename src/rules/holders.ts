@@ -9,7 +9,7 @@ const END_OF_HOLDER =
 
 /** These name no kind. Nor does an interface or an address, since nearly anything may own one. */
 const NO_KIND =
-  /^(an?|the|all|any|some|one|or|more|another|other|there|are|non|deleted|active|attached|associated|existing|referenced|dependent|dependency|object|resource|entity|attachment|association|mapped|public|address|network|interface|\d+)$/;
+  /^(an?|the|all|any|some|one|or|more|another|other|there|are|non|\w+ed|active|existing|dependent|dependency|object|resource|entity|principal|attachment|association|public|address|network|interface|\d+)$/;
 const KIND_OF_ID: Record<string, string> = { i: 'instance', ami: 'image' };
 
 export interface Holder {
@@ -30,7 +30,7 @@ export function holderIn(wording: Wording): Holder {
 
 /** Deleting one of these takes things of other kinds along, as a balancer takes its listeners. */
 export const OWNS_OTHERS =
-  /(Fleet|SpotInstanceRequest|SpotFleetRequest|ScalingGroup|Nodegroup|ReplicationGroup|JobFlow|Stack|Api|Cluster|Cache|Application|Environment|LoadBalancer|Listener|Service|Instance|Domain|Project)s?$/;
+  /(Fleet|SpotInstanceRequest|SpotFleetRequest|ScalingGroup|Nodegroup|ReplicationGroup|JobFlow|Stack|Api|Cluster|Cache|Application|Environment|LoadBalancer|Listener|Service|Instance|Domain|Distribution|Project)s?$/;
 /** Only its own delete removes this holder. */
 export const HAS_NO_OWNER = 'image';
 /** One of these can hold another of its own kind, and no refusal says so. */
@@ -52,5 +52,6 @@ export const OUTSIDE_NETWORKS =
 /** Things that another service can hold, by their kind, and the operations that let them go. */
 export const HELD_ELSEWHERE: [held: RegExp, by: RegExp][] = [
   [/certificate$/, /Listener|LoadBalancer|Domain|Distribution|VpnEndpoint/],
+  [/load balancer$/, /VpcLink|VpcEndpointService/],
   [/web acl$/, /Distribution|LoadBalancer|Stage|Api$/],
 ];

@@ -30,6 +30,8 @@ export const GRANTS = /^(Add|Put|Set|Create)\w*(Permission|Policy|Grant|Acl)$|^S
 export const CHANGES_POLICY = /^(Create|SetDefault)PolicyVersion$/;
 export const SETS_SERVICE_POLICY = 'PutResourcePolicy';
 export const MAKES_LINKED_ROLE = 'CreateServiceLinkedRole';
+/** A stopped task is gone, unlike a stopped instance. */
+export const ENDS_ITS_THING = 'StopTask';
 /** A delete with such a field set. */
 export const FORCED = / Force/i;
 /** The kinds that have a size, and give up instances or tasks when it shrinks. */
@@ -63,7 +65,9 @@ export const WRAPPER = /^(Summary|Details?|Metadata|Result)$/i;
 export const PARENT = /(^| )(api|cluster|database|table|function|application|pool|domain|bus|log group)$/;
 export const KEY = /^(username|http method|status code|base path|value|resource)$/;
 /** Even in a read or a delete, these do not say which thing is meant. */
-export const NO_ADDRESS = /(format|revision|match|tag|result|limit|role|snapshot|reason)$/;
+export const NO_ADDRESS = /(format|revision|match)$/;
+/** This list is one address, in which the order counts, as a partition's values are. */
+export const ORDERED = 'value';
 export const LABEL = /^(version stage|qualifier)$/;
 /** The value that a label has if a write gives none. */
 export const DEFAULT_VERSION = /^(\$|AWSCURRENT$)/;

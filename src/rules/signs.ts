@@ -17,7 +17,7 @@ const IN_TEXT = {
     /(?<!must )not empty/, /explicit deny/, /satisfy constraint/, /validation errors? detected/, /dry run/,
   ],
   /** AWS only relays the words of the user's trigger, model, database or expression. A repeat would run that again. */
-  relayed: [/^user lambda/, /^database error/, /sql ?state/, /^model (stream )?error/, /^dependency failed/, /(condition|update|filter|projection) expression|expression attribute/],
+  relayed: [/^user lambda/, /^database error/, /sql ?state/, /^invalid request exception\. line \d+:\d+/, /^model (stream )?error/, /^dependency failed/, /(condition|update|filter|projection) expression|expression attribute/],
   /** On a create call, this is another way to say that it exists. */
   'name-in-use': [/\b(name|identifier|alias)\b.{0,60}(in use|used)/, /^[a-z ]{0,60}in use[a-z ]{0,12}\. $/],
   'under-way': [
