@@ -37,10 +37,19 @@ test('the code in the docs passes the type checker', () => {
 });
 
 test.each(pages)('the links in %s lead somewhere, and the README leads to it', (page) => {
-  for (const [, path, anchor] of read(page).matchAll(/\]\(([^)#]+)#?([^)]*)\)/g)) {
-    const target = join(dirname(page), path);
+  for (const [, path, anchor] of read(page).matchAll(/\]\(([^)#]*)#?([^)]*)\)/g)) {
+    const target = path ? join(dirname(page), path) : page;
     expect(existsSync(target), target).toBe(true);
-    if (anchor) expect(read(target)).toMatch(new RegExp(`^#+ ${anchor.replaceAll('-', ' ')}$`, 'im'));
+    const headings = anchor ? read(target).match(/(?<=^#+ ).*/gm) : [];
+    if (anchor)
+      expect(
+        headings?.map((text) =>
+          text
+            .toLowerCase()
+            .replace(/[^\w ]/g, '')
+            .replaceAll(' ', '-'),
+        ),
+      ).toContain(anchor);
   }
   if (page !== 'README.md') expect(read('README.md')).toContain(`(${page})`);
 });

@@ -67,7 +67,7 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
   const pacer = pacerFor(call, ec2, operation);
 
   const sendOnce = async ({ step }: FleetAttempt): Promise<Outcome<Output>> => {
-    // A stored format: see docs/guarantees.md.
+    // A stored format: see docs/architecture.md.
     const ClientToken = step === 0 ? clientToken : deriveToken(clientToken, 'fleet', String(step));
     const outcome = await send(call.signal, ec2, new CreateFleetCommand({ ...input, ClientToken }));
     if (outcome.type !== 'answered') return outcome;
