@@ -221,6 +221,7 @@ const RULES: Record<string, Row[]> = {
     ["the bucket's", [['S3.PutBucketPolicy', { Bucket: 'logs' }]], trail, ...BUCKET_POLICY, 'new-policy'],
     ["another bucket's", [['S3.PutBucketPolicy', { Bucket: 'site' }]], trail, ...BUCKET_POLICY, false],
     ['another setting of the bucket', [['S3.PutBucketCors', { Bucket: 'logs' }]], trail, ...BUCKET_POLICY, false],
+    ["one of IAM's, which has the bucket's name", [['IAM.CreatePolicy', { PolicyName: 'logs' }]], trail, ...BUCKET_POLICY, false],
     ["the bucket's, for a call to S3 itself", [['S3.PutBucketPolicy', { Bucket: 'logs' }]], ['S3.GetObject', { Bucket: 'logs', Key: 'k' }], 'AccessDenied', 'Access Denied', false],
     ["the bucket's, where a setting names it", [['S3.PutBucketPolicy', { Bucket: 'logs' }]], [`${ELB}.ModifyLoadBalancerAttributes`, { Attributes: [{ Value: 'logs' }] }], 'InvalidConfigurationRequest', 'Access Denied for bucket: logs. Please check S3bucket permission', 'new-policy'],
     ["a function's", [['Lambda.AddPermission', { FunctionName: 'f' }]], ['SES.CreateReceiptRule', { Rule: { Actions: [{ FunctionArn: arn('lambda', 'function:f') }] } }], 'InvalidLambdaFunction', 'Could not invoke Lambda function', 'new-policy'],
@@ -240,6 +241,21 @@ describe.each(Object.entries(RULES))('%s', (_, rows) => {
     const decision = firstDecision();
     expect((await aws.retries(name, input, refusal(code, message))) && decision().rule).toBe(rule);
   });
+});
+
+test.each<[Call, Call, string, string]>([
+  [deleteTable, createTable, ...TABLE_EXISTS],
+  [
+    ['EC2.DeleteNatGateway', { NatGatewayId: 'nat-1' }],
+    ['EC2.ReleaseAddress', { AllocationId: 'eipalloc-1' }],
+    'AuthFailure',
+    'You do not have permission to access the specified resource.',
+  ],
+])('%j is evidence only in its own region', async (before, [name, input = {}], code, message) => {
+  const aws = services();
+  await aws.write(...before);
+  const retries = (region: string) => aws.retries(name, input, refusal(code, message), { region });
+  expect([await retries('eu-west-1'), await retries('us-east-1')]).toEqual([false, true]);
 });
 
 describe('a wait in vain', () => {
