@@ -1,25 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { now } from '../util/clock.js';
 import { InvalidInputError, issue } from './errors.js';
-import {
-  checksFor,
-  defined,
-  lambdaLeftMs,
-  optionIssues,
-  type RaceOptions,
-  SHARED_OPTIONS,
-  type SettleOptions,
-} from './options.js';
-
-/** The options of a block. Its `timeoutMs` is one deadline, from its start. */
-export type SettleBlockOptions = Pick<
-  SettleOptions,
-  'iam' | 'propagationTimeoutMs' | 'notFoundGraceMs' | 'timeoutMs' | 'signal' | 'lambdaContext' | 'onEvent'
-> &
-  RaceOptions & {
-    /** A block takes none, since two launches would share it. */
-    idempotencyKey?: never;
-  };
+import { checksFor, defined, lambdaLeftMs, optionIssues, type SettleBlockOptions, SHARED_OPTIONS } from './options.js';
 
 /**
  * What holds inside a block, with its outer blocks included. Another installed copy reads this too, so a release may

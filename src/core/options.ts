@@ -80,11 +80,13 @@ export interface SettleOptions {
 
 const EXPECTED = ['new-role', 'not-found', 'busy', 'in-use', 'throttled'] as const;
 
-/**
- * The options about the plugin's waits, which the plugin and a block take.
- * @inline
- */
-export interface RaceOptions {
+/** The options of a block. Its `timeoutMs` is one deadline, from its start. */
+export interface SettleBlockOptions extends Pick<
+  SettleOptions,
+  'iam' | 'propagationTimeoutMs' | 'notFoundGraceMs' | 'timeoutMs' | 'signal' | 'lambdaContext' | 'onEvent'
+> {
+  /** A block takes none, since two launches would share it. */
+  idempotencyKey?: never;
   /**
    * The kinds of refusal to wait out even though the plugin has seen no write that explains them.
    * @defaultValue none
@@ -140,7 +142,7 @@ const CHECKS: Record<keyof SettleOptions, Check> = {
   onEvent: [(value) => typeof value === 'function', 'a function'],
 };
 
-const RACE_CHECKS: Record<keyof RaceOptions, Check> = {
+const RACE_CHECKS: Record<Exclude<keyof SettleBlockOptions, keyof SettleOptions>, Check> = {
   expect: [
     (value) => Array.isArray(value) && Array.from(value).every(oneOf(...EXPECTED)[0]),
     `a list of any of ${EXPECTED.map(quote).join(', ')}`,

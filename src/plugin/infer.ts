@@ -1,5 +1,5 @@
 // The table of inferences. A row says which wording it is for, and finds the writes that explain it. Pure.
-import type { RaceOptions } from '../core/options.js';
+import type { SettleBlockOptions } from '../core/options.js';
 import type { KnownRace } from '../rules/known.js';
 import * as naming from '../rules/naming.js';
 import { endsWith, type Kind, kindOf, mayBeSame, wordsOf } from '../rules/words.js';
@@ -219,7 +219,7 @@ export interface Inference {
   /** With no write behind it the refusal is a plain mistake, or another row's, and this row has nothing to tell. */
   isQuiet?: boolean;
   /** This kind of `expect` stands in for the write. No write then narrows the wording, so `unless` does. */
-  expected?: { kind: NonNullable<RaceOptions['expect']>[number]; unless?: Sign[] };
+  expected?: { kind: NonNullable<SettleBlockOptions['expect']>[number]; unless?: Sign[] };
 }
 
 const FINAL: Sign[] = ['final', 'relayed', 'no-room'];

@@ -6,7 +6,7 @@ import {
   defined,
   flag,
   optionIssues,
-  type RaceOptions,
+  type SettleBlockOptions,
   type SettleOptions,
   SHARED_OPTIONS,
 } from '../core/options.js';
@@ -18,7 +18,7 @@ export type SettlePluginOptions = Omit<
   SettleOptions,
   'idempotencyKey' | 'tagging' | 'until' | 'ifExists' | 'allowPlaceholders' | 'intervalMs'
 > &
-  RaceOptions & {
+  Pick<SettleBlockOptions, 'expect' | 'wait' | 'teardownTimeoutMs'> & {
     /**
      * Refusals of your own to wait out. They come before the built-in rules.
      * @defaultValue none

@@ -1,7 +1,7 @@
-export { type SettleBlockOptions, withSettleOptions } from '../core/block.js';
+export { withSettleOptions } from '../core/block.js';
 export { type InputIssue, InvalidInputError, SettleError } from '../core/errors.js';
 export type { SettleEvent } from '../core/events.js';
-export type { SettleOptions } from '../core/options.js';
+export type { SettleBlockOptions, SettleOptions } from '../core/options.js';
 export { isSettleError } from '../is-settle-error.js';
 export { WaitError } from './error.js';
 export { waitFor } from './wait-for.js';
