@@ -224,7 +224,7 @@ describe('expect', () => {
     ['in-use', 'Widgets.UpdateWidget', refusal('ResourceInUseException', 'The certificate is in use.')],
     ['in-use', 'Widgets.DeleteProfile', refusal('DeleteConflict', 'Cannot delete entity, must remove roles from instance profile first.', 409)],
     ['throttled', 'KMS.CreateKey', refusal('ThrottlingException', 'Rate exceeded')],
-    ['throttled', 'S3.PutObject', refusal('SlowDown', 'Please reduce your request rate.', 503)],
+    ['throttled', 'S3.DeleteObject', refusal('SlowDown', 'Please reduce your request rate.', 503)],
     ['throttled', 'Kinesis.DescribeStream', refusal('LimitExceededException', 'Rate exceeded for stream s')],
     ['', 'Kinesis.CreateStream', refusal('LimitExceededException', 'This request would exceed the shard limit.')],
     ['', 'IAM.CreateRole', refusal('EntityAlreadyExists', 'Role with name app already exists.', 409)],

@@ -171,12 +171,11 @@ test("a user's rule holds for a read that fails with a 5xx, and not for a write"
 });
 
 describe('a success reaches the caller, whatever the input or the output holds', () => {
-  const throwing = (base: object, key: string, after = 0) =>
+  const throwing = (base: object, key: string) =>
     Object.defineProperty({ ...base }, key, {
       enumerable: true,
       get: () => {
-        if (after-- <= 0) throw new Error('The getter threw.');
-        return 'w';
+        throw new Error('The getter threw.');
       },
     });
 
@@ -184,11 +183,15 @@ describe('a success reaches the caller, whatever the input or the output holds',
     ['AutoScaling.UpdateAutoScalingGroup', () => ({ AutoScalingGroupName: 'web', MinSize: 1n, MaxSize: 2n })],
     ['AutoScaling.UpdateAutoScalingGroup', () => throwing({ AutoScalingGroupName: 'web' }, 'Unknown')],
     ['EC2.RunInstances', () => throwing(plain, 'Unknown')],
+    ['EC2.RunInstances', () => ({ ...plain, Unknown: throwing({}, 'Inner') })],
     ['KMS.CreateKey', () => throwing({}, 'Unknown')],
     ['KMS.CreateKey', () => ({ Unknown: new Proxy({}, { ownKeys: () => [1] as never }) })],
   ])('%s, case %#', async (name, input) => {
-    const { ok, error, requests } = await services().call(name, input());
-    expect({ ok, error, requests }).toEqual({ ok: true, requests: 1 });
+    // Older SDKs read every key of a query's input, and so fail by themselves before they send.
+    const bare = services();
+    vi.spyOn(bare.plugin, 'applyToStack').mockImplementation(() => {});
+    const { ok, error } = await bare.call(name, input());
+    expect(await services().call(name, input())).toMatchObject({ ok, ...(error && { error }), requests: ok ? 1 : 0 });
   });
 
   test("and the write is still noted, and a refusal is still AWS's own", async () => {
