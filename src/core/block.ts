@@ -1,7 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { now } from '../util/clock.js';
 import { InvalidInputError, issue } from './errors.js';
-import { checksFor, defined, lambdaLeftMs, optionIssues, type SettleBlockOptions, SHARED_OPTIONS } from './options.js';
+import {
+  defined,
+  lambdaLeftMs,
+  optionIssues,
+  type SettleBlockOptions,
+  SHARED_CHECKS,
+  SHARED_OPTIONS,
+} from './options.js';
 
 /**
  * What holds inside a block, with its outer blocks included. Another installed copy reads this too, so a release may
@@ -43,9 +50,8 @@ function countingDown(ms: number | undefined): (() => number)[] {
  * @throws {@link InvalidInputError} for a bad option, before `work` starts. Any other error is that of `work`.
  */
 export async function withSettleOptions<T>(options: SettleBlockOptions, work: () => T): Promise<Awaited<T>> {
-  const checks = checksFor(SHARED_OPTIONS);
   const issues = [
-    ...optionIssues(options, checks),
+    ...optionIssues(options, SHARED_CHECKS),
     ...(typeof work === 'function'
       ? []
       : issue('work', 'It is not a function.', 'Give one, such as () => client.send(command).')),

@@ -157,8 +157,12 @@ export const SHARED_OPTIONS = [
   'iam', 'propagationTimeoutMs', 'notFoundGraceMs', 'timeoutMs', 'signal', 'lambdaContext', 'onEvent', 'expect', 'wait', 'teardownTimeoutMs',
 ] as const;
 
-export const checksFor = (names: typeof SHARED_OPTIONS): Record<string, Check> =>
-  Object.fromEntries(names.map((name) => [name, { ...CHECKS, ...RACE_CHECKS }[name]]));
+function sharedChecks(): Record<string, Check> {
+  const all = { ...CHECKS, ...RACE_CHECKS };
+  return Object.fromEntries(SHARED_OPTIONS.map((name) => [name, all[name]]));
+}
+
+export const SHARED_CHECKS = /* @__PURE__ */ sharedChecks();
 
 export const DEFAULT_PROPAGATION_MS = 180_000;
 export const DEFAULT_GRACE_MS = 15_000;

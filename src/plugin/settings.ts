@@ -2,12 +2,12 @@ import type { Block } from '../core/block.js';
 import { InvalidInputError } from '../core/errors.js';
 import {
   type Check,
-  checksFor,
   defined,
   flag,
   optionIssues,
   type SettleBlockOptions,
   type SettleOptions,
+  SHARED_CHECKS,
   SHARED_OPTIONS,
 } from '../core/options.js';
 import { Memory } from './memory.js';
@@ -47,7 +47,7 @@ export const optionsOf = ({ options, rules }: Settings, block: Block['options'] 
 });
 
 export function readSettings(options: SettlePluginOptions): Settings {
-  const checks: Record<string, Check> = { ...checksFor(SHARED_OPTIONS), infer: flag, rules: [() => true, ''] };
+  const checks: Record<string, Check> = { ...SHARED_CHECKS, infer: flag, rules: [() => true, ''] };
   const issues = [...optionIssues(options, checks), ...ruleIssues(options?.rules)];
   if (issues.length > 0) throw new InvalidInputError(issues);
   return { options, rules: (options.rules ?? []).map((rule) => ({ ...rule })), memory: new Memory() };
