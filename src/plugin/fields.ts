@@ -38,7 +38,7 @@ export const isShallow = ({ path }: Leaf, noun: Kind): boolean =>
 const MOST_FIELDS = 500;
 
 /** The fields that may be compared. */
-export function fieldsOf(leaves: Leaf[], noun: Kind): Field[] {
+export function comparableIn(leaves: Leaf[], noun: Kind): Field[] {
   const all = leaves
     .filter(({ path, value }) => looksLikeIdentifier(value) && !SECRET_FIELD.test(path.at(-1) ?? ''))
     .slice(0, MOST_FIELDS)

@@ -4,7 +4,7 @@ import type { KnownRace } from '../rules/known.js';
 import * as naming from '../rules/naming.js';
 import { endsWith, type Kind, kindOf, mayBeSame, wordsOf } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
-import { agreeing, differing, fieldOf, fieldsOf, isShallow, mentioning } from './fields.js';
+import { agreeing, comparableIn, differing, fieldOf, isShallow, mentioning } from './fields.js';
 import type { Memory, Note, Write } from './memory.js';
 import { type Identifier, isOwn, isSameRegion } from './names.js';
 import type { Refusal, Sign } from './refusal.js';
@@ -92,24 +92,33 @@ const newPolicy: Explain = (refusal, memory) => {
  * Whether a note is of another thing than the request's, by a field that identifies it: another parent, key or version.
  * Any field of a read or a delete does. In another call most fields are settings, and only a parent or a key does.
  */
-function isAnother({ operation, verb, noun, leaves }: Refusal, name: string): (note: Note) => boolean {
+function isAnother({ operation, verb, noun, leaves }: Refusal): (name: string) => (note: Note) => boolean {
   const onlyAddresses = naming.onlyReads(operation) || naming.DELETES.test(verb);
   const given = leaves.filter(
     (leaf) => verb !== 'create' && isShallow(leaf, noun) && !naming.DEFAULT_VERSION.test(leaf.value),
   );
-  const fields = fieldsOf(given, noun).filter(({ key }) =>
+  const fields = comparableIn(given, noun).filter(({ key }) =>
     onlyAddresses ? !naming.NO_ADDRESS.test(key) : naming.PARENT.test(key) || naming.KEY.test(key),
   );
+  // A refusal can name hundreds of ids, so the fields are hashed once for all of them.
   const tests = fields.map((field) => {
-    const [agrees, differs] = [agreeing(field), differing(field)];
+    const agrees = agreeing(field);
     // A version that has this label would have been given it by the write.
-    const fails = naming.LABEL.test(field.key) ? (digest: string) => !agrees(digest) : differs;
-    // The thing's own name has matched already, perhaps in another field.
-    const isOwnField = agreeing({ ...field, value: name });
-    return ({ write, names, isPart }: Note) =>
-      fails(write.fields) && (isPart || !(names.includes(field.value) || isOwnField(write.fields)));
+    const fails = naming.LABEL.test(field.key) ? (digest: string) => !agrees(digest) : differing(field);
+    return { ...field, fails };
   });
-  return (note) => tests.some((test) => test(note));
+  const byKey = [...groupBy(tests, ({ key }) => key)];
+
+  return (name) => {
+    const keys = byKey.map(([key, ofKey]) => ({ ofKey, isOwnField: agreeing({ key, value: name }) }));
+    // The thing's own name has matched already, perhaps in another field.
+    return ({ write, names, isPart }) =>
+      keys.some(
+        ({ ofKey, isOwnField }) =>
+          (isPart || !isOwnField(write.fields)) &&
+          ofKey.some(({ value, fails }) => fails(write.fields) && (isPart || !names.includes(value))),
+      );
+  };
 }
 
 const newThing: Explain = (refusal, memory) => {
@@ -127,8 +136,9 @@ const newThing: Explain = (refusal, memory) => {
     const isInFull = note.kinds.some((kind) => kinds.some((one) => endsWith(one, kind.slice(-2))));
     return isInFull && (naming.NAMED_ELSEWHERE.test(service) || text.includes(`${wordsOf(service).join(' ')} `));
   };
+  const isAnotherThan = isAnother(refusal);
   const find: Find = (name) => {
-    const differs = isAnother(refusal, name);
+    const differs = isAnotherThan(name);
     return memory.find(
       name,
       place,

@@ -13,7 +13,7 @@ import {
 } from '../rules/naming.js';
 import { endsWith, type Kind, startsWith } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
-import { type Digest, digestOf, fieldsOf, isShallow } from './fields.js';
+import { comparableIn, type Digest, digestOf, isShallow } from './fields.js';
 import { type Identifier, identifiersIn, isOwn, type Leaf, leavesOf, readable } from './names.js';
 
 /** A thing, by all the names that one call gave it. */
@@ -163,7 +163,7 @@ export function effectsOf(service: string, operation: string, input: object, out
     verb,
     noun,
     summary: `${operation} ${top.flatMap(([key, value]) => (value === undefined || value === false ? [] : key)).join(' ')}`,
-    fields: digestOf(fieldsOf(compared, noun)),
+    fields: digestOf(comparableIn(compared, noun)),
     frees: DELETES.test(verb) || DETACHES.test(verb) || operation === ENDS_ITS_THING,
     sizeAfter: sizeIn(Object.fromEntries(top)),
   };
