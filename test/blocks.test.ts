@@ -11,6 +11,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { behind } from './support/proxy.js';
 import { about, services } from './support/services.js';
 import {
+  contextWith,
   failure,
   many,
   outcome,
@@ -27,7 +28,6 @@ import {
 useVirtualTime();
 
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
-const lambda = (ms: number, endsAt = Date.now() + ms) => ({ getRemainingTimeInMillis: () => endsAt - Date.now() });
 const never = (options = {}) => waitFor(() => false, options);
 const BUSY = refusal('ConcurrentTagAccess', '');
 const deleteTags = (ec2) => ec2.send(new DeleteTagsCommand({ Resources: ['i-1'] }));
@@ -97,18 +97,18 @@ describe('a deadline', () => {
   test("of a Lambda's is fixed when the block starts", async () => {
     const { ec2 } = world();
     const work = () => runInstances(plugged(ec2), withProfile()).catch(() => never());
-    expect((await failure(withSettleOptions({ lambdaContext: lambda(10_000) }, work))).ms).toBe(8000);
+    expect((await failure(withSettleOptions({ lambdaContext: contextWith(10_000) }, work))).ms).toBe(8000);
   });
 
   test('cannot be moved out from inside, and neither can a signal', async () => {
     const controller = new AbortController();
     setTimeout(() => controller.abort('stop'), 5000);
-    const longer = { timeoutMs: 60_000, lambdaContext: lambda(900_000), signal: new AbortController().signal };
+    const longer = { timeoutMs: 60_000, lambdaContext: contextWith(900_000), signal: new AbortController().signal };
     const inside = (outer: object) =>
       failure(withSettleOptions(outer, () => withSettleOptions(longer, () => never(longer))));
     expect(await inside({ signal: controller.signal })).toEqual({ error: 'stop', ms: 5000 });
     expect((await inside({ timeoutMs: 5000 })).ms).toBe(5000);
-    expect((await inside({ lambdaContext: lambda(10_000) })).ms).toBe(8000);
+    expect((await inside({ lambdaContext: contextWith(10_000) })).ms).toBe(8000);
     expect((await inside({ timeoutMs: 90_000 })).ms).toBe(60_000);
   });
 
@@ -124,7 +124,7 @@ describe('a deadline', () => {
     expect(await success(withSettleOptions({ timeoutMs: 1_800_000 }, () => waitFor(() => Date.now() > readyAt)))).toBe(
       true,
     );
-    expect((await failure(withSettleOptions({ lambdaContext: lambda(900_000) }, () => never()))).ms).toBe(600_000);
+    expect((await failure(withSettleOptions({ lambdaContext: contextWith(900_000) }, () => never()))).ms).toBe(600_000);
   });
 
   test.each([0, 50])("of %d ms interrupts neither the user's code nor a first request", async (timeoutMs) => {

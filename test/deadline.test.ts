@@ -2,14 +2,20 @@ import { getEventListeners } from 'node:events';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { isSettleError, runInstances, SettleError } from 'aws-settle';
 import { expect, test, vi } from 'vitest';
-import { failure, many, outcome, plain, success, tagged, useVirtualTime, withProfile, world } from './support/world.js';
+import {
+  contextWith,
+  failure,
+  many,
+  outcome,
+  plain,
+  success,
+  tagged,
+  useVirtualTime,
+  withProfile,
+  world,
+} from './support/world.js';
 
 useVirtualTime();
-
-function lambda(ms: number) {
-  const endsAt = Date.now() + ms;
-  return { getRemainingTimeInMillis: () => endsAt - Date.now() };
-}
 
 function abortAfter(ms: number, reason: unknown) {
   const controller = new AbortController();
@@ -65,13 +71,15 @@ test.each([
 ])('a Lambda with %d ms left is answered after %d ms', async (left, expected) => {
   const { aws, ec2 } = world();
   aws.inject({ effect: 'throttled', times: Infinity });
-  const { error, ms } = await failure(runInstances(ec2, plain, { lambdaContext: lambda(left) }));
+  const { error, ms } = await failure(runInstances(ec2, plain, { lambdaContext: contextWith(left) }));
   expect(isSettleError(error)).toBe(true);
   expect(ms).toEqual(expected);
 });
 
 test('a 3 s Lambda can launch', async () => {
-  expect((await success(runInstances(world().ec2, plain, { lambdaContext: lambda(3000) }))).Instances).toHaveLength(1);
+  expect(
+    (await success(runInstances(world().ec2, plain, { lambdaContext: contextWith(3000) }))).Instances,
+  ).toHaveLength(1);
 });
 
 test('a success that has arrived wins over an abort', async () => {

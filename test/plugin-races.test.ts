@@ -7,7 +7,17 @@ import rows from './data/aws-races.json' with { type: 'json' };
 import { group, groupWorld } from './support/groups.js';
 import { behind } from './support/proxy.js';
 import { callOf, type ErrorText, services } from './support/services.js';
-import { failure, outcome, plain, plugged, refusal, success, useVirtualTime, world } from './support/world.js';
+import {
+  contextWith,
+  failure,
+  outcome,
+  plain,
+  plugged,
+  refusal,
+  success,
+  useVirtualTime,
+  world,
+} from './support/world.js';
 
 useVirtualTime();
 
@@ -544,16 +554,15 @@ describe("users' rules", () => {
 });
 
 describe("on a client with cacheMiddleware, each Lambda invocation's deadline holds", () => {
-  const lambda = (ms: number, endsAt = Date.now() + ms) => ({ getRemainingTimeInMillis: () => endsAt - Date.now() });
   test.each(['through a context that forwards', 'when the plugin is added again'])('%s', async (way) => {
     const { aws, ec2 } = behind(world(), () => undefined, { cacheMiddleware: true });
     aws.inject({ effect: refusal('ConcurrentTagAccess', ''), times: Infinity });
-    let current = lambda(0);
+    let current = contextWith(0);
     plugged(ec2, { lambdaContext: { getRemainingTimeInMillis: () => current.getRemainingTimeInMillis() } });
     const times = [];
     for (const ms of [10_000, 20_000]) {
-      if (way.includes('again')) plugged(ec2, { lambdaContext: lambda(ms) });
-      else current = lambda(ms);
+      if (way.includes('again')) plugged(ec2, { lambdaContext: contextWith(ms) });
+      else current = contextWith(ms);
       const calls = [EC2.CreateTagsCommand, EC2.DeleteTagsCommand, EC2.CreateTagsCommand].map((Command) =>
         ec2.send(new Command({} as never)),
       );

@@ -71,6 +71,12 @@ export async function failure(promise: Promise<unknown>) {
   return { error, ms };
 }
 
+/** A Lambda's context, with this much time left. */
+export function contextWith(leftMs: number) {
+  const endsAt = Date.now() + leftMs;
+  return { getRemainingTimeInMillis: () => endsAt - Date.now() };
+}
+
 export const many = <T>(count: number, call: (i: number) => Promise<T>) =>
   Promise.all(Array.from({ length: count }, (_, i) => call(i)));
 
