@@ -16,7 +16,12 @@ export default defineConfig({
   test: {
     env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
     projects: [
-      project('unit', 'test/*.test.ts', { testTimeout: 120_000, isolate: false, maxWorkers: 2 }),
+      project('unit', 'test/**/*.test.ts', {
+        exclude: ['test/{moto,package}/**'],
+        testTimeout: 120_000,
+        isolate: false,
+        maxWorkers: 2,
+      }),
       project('moto', 'test/moto/*.test.ts', { testTimeout: 120_000, hookTimeout: 120_000 }),
       project('package', 'test/package/*.test.ts', { testTimeout: 600_000, hookTimeout: 600_000 }),
     ],
