@@ -170,6 +170,7 @@ const scenario = fc.record({
   fullChance: fc.constantFrom(0, 0.5, 0.9),
   skewMs: fc.constantFrom(0, 0, 270_000, -270_000),
   tagRefusalsComeAndGo: fc.boolean(),
+  tagsRefusedLater: fc.boolean(),
   tagging: fc.constantFrom('auto', 'auto', 'auto', 'after-launch'),
   until: fc.constantFrom('launched', 'running'),
   // A last candidate in another region, which has no room, and may refuse to be asked for an earlier launch.
@@ -194,8 +195,7 @@ const property = fc.asyncProperty(scenario, async (given) => {
   const { account, faults, proxy, skewMs, tagging, until } = given;
   const subject = SUBJECTS[given.subject];
   const comeAndGo = given.tagRefusalsComeAndGo && account.tagsAtLaunch === 'accepted';
-  // Two callers with one key can launch twice if one replica takes the tags and another does not: a documented limit.
-  // So can two that try candidates at the same moment.
+  // Two callers at once with one key can launch twice if one replica takes the tags and another does not: a documented limit.
   const sharesKeys = !comeAndGo && !/^(plugin|launchFirst)/.test(given.subject);
   const callers = given.callers.map((caller, i) => ({
     ...caller,
@@ -217,7 +217,7 @@ const property = fc.asyncProperty(scenario, async (given) => {
     if (parameters.has('SubnetId') && !healed && Math.random() < given.fullChance)
       return ec2Error(500, 'InsufficientInstanceCapacity');
     const hasTags = action === 'RunInstances' && parameters.has('TagSpecification.1.ResourceType');
-    if (comeAndGo && hasTags && (healed || Math.random() < 0.5))
+    if (comeAndGo && hasTags && (healed ? given.tagsRefusedLater : Math.random() < 0.5))
       return ec2Error(400, TAGS_REFUSED.code, TAGS_REFUSED.message);
     if (healed || Math.random() >= proxy.chance) return forward();
     if (Math.random() < 0.7) await forward();
@@ -240,7 +240,12 @@ const property = fc.asyncProperty(scenario, async (given) => {
     const instances = instancesOf(direct, name);
     if (/^(runInstances|launchFirst)/.test(given.subject))
       expect(untagged({ aws: { ...direct.aws, instances: () => instances } })).toEqual([]);
-    if (until !== 'running' || given.subject.startsWith('plugin')) return;
+    if (given.subject.startsWith('plugin')) return;
+    // The reply of a launch shows a missing profile, and so does an instance that is minutes old when a repeat finds it.
+    const isFresh = (one) => Date.now() - Number(one.LaunchTime) < 170_000;
+    if (/^(runInstances|launchFirst)/.test(given.subject))
+      for (const one of instances.filter(isFresh)) expect(one.IamInstanceProfile).toBeDefined();
+    if (until !== 'running') return;
     for (const one of instances)
       expect(one).toMatchObject({ State: { Name: 'running' }, IamInstanceProfile: { Arn: expect.any(String) } });
   }
@@ -325,8 +330,37 @@ const property = fc.asyncProperty(scenario, async (given) => {
   }
 });
 
+const candidateRace = fc.record({
+  seed: fc.nat(),
+  idDelayMs: upTo(6000),
+  latencyMs: fc.constantFrom(20, 100, 500),
+  startsMs: fc.array(upTo(8000), { minLength: 2, maxLength: 4 }),
+});
+
 const { SOAK_COUNT, SOAK_FIRST } = process.env;
 const [first, count] = [Number(SOAK_FIRST ?? 0), Number(SOAK_COUNT ?? 100)];
+
+test('of the calls that try candidates under one key, all that resolve give one launch, and the others name the rest', async () => {
+  const race = fc.asyncProperty(candidateRace, async ({ startsMs, ...account }) => {
+    Math.random = seededRandom(account.seed);
+    const isFull = ({ parameters }) => /[ab]$/.test(parameters.get('SubnetId') ?? '') && Math.random() < 0.6;
+    const direct = world(account);
+    const calls = startsMs.map(async (ms) => {
+      const { ec2: client } = behind(direct, (request) =>
+        isFull(request) ? ec2Error(500, 'InsufficientInstanceCapacity') : undefined,
+      );
+      await new Promise((resolve) => setTimeout(resolve, ms));
+      const candidates = [...'abc'].map((letter) => ({ client, input: { ...tagged, SubnetId: `subnet-${letter}` } }));
+      return idsOf((await settle.launchFirstAvailable(candidates, { idempotencyKey: 'k' })).Instances);
+    });
+    const ends = await success(Promise.allSettled(calls));
+    const kept = new Set(ends.flatMap((end) => (end.status === 'fulfilled' ? end.value : [])));
+    const surplus = new Set(ends.flatMap((end) => (end.status === 'rejected' ? end.reason.instanceIds : [])));
+    expect(kept.size).toBe(1);
+    expect([...kept, ...surplus].sort()).toEqual(idsOf(direct.aws.instances()).sort());
+  });
+  await fc.assert(race, { seed: first, numRuns: Math.ceil(count / 3), unbiased: true, endOnFailure: true });
+});
 
 /** The functions that only read, or finish a launch, on an instance and a group that exist. */
 const OTHERS = {

@@ -165,6 +165,10 @@ export async function withCall<T>(
   }
 }
 
+/** Runs one step of a call as a call of its own, which can end, or run out of time, while the whole goes on. */
+export const withPart = <T>(call: Call, timeoutMs: number | undefined, work: (part: Call) => Promise<T>): Promise<T> =>
+  withCall('read', { ...call.options, signal: call.signal, timeoutMs, lambdaContext: undefined }, work, null);
+
 type Service = 'EC2' | 'Auto Scaling' | 'IAM';
 
 /** Finds what is no client, or is another service's. */

@@ -20,6 +20,8 @@ export type EventDetail =
   | { type: 'profile-check'; profile: string; status: 'not-found' | 'no-role' | 'ready' | 'unavailable' }
   /** These tags will go through CreateTags. `unconfirmed`: the response could not show whether they arrived. */
   | { type: 'tag-fallback'; resourceTypes: string[]; reason: 'refused' | 'dropped' | 'unconfirmed' }
+  /** EC2 accepted these tags at launch. Sending them again, as a precaution, was denied. */
+  | { type: 'tags-unconfirmed'; resourceTypes: string[] }
   /** The launch creates nothing of this type, so its tag specification was left out. */
   | { type: 'tags-skipped'; resourceType: string }
   /** The instances exist. Any tagging after launch is still to come. */

@@ -21,9 +21,9 @@ import { launchIssues } from './launch/validate.js';
 const isGone = ({ reason }: Failure): boolean => reason === 'not-found' || reason === 'image-unavailable';
 
 /**
- * Says whether an instance is still what a request asked for: image, type, profile, tags and block devices. The
- * request's other fields are listed as `unverified`. It only reads. Called straight after a launch, it waits for the
- * instance and its volumes to show.
+ * Says whether an instance is still what a request, with its template, asked for. A field that EC2 does not show, or
+ * that the caller may not read, is listed as `unverified`. It only reads. Called straight after a launch, it waits for
+ * the instance and its volumes to show.
  *
  * @throws AWS's own error for a denial, and for an instance that is still not found after `notFoundGraceMs`.
  */

@@ -10,8 +10,9 @@ import type { SettleOptions } from '../core/options.js';
 import { isRepeatable } from '../core/token.js';
 import { itemsOf } from '../input/read-input.js';
 import { listOf } from '../util/text.js';
-import { fleetIds, launchedCapacity, launchOf, neededCapacity } from './fleet/capacity.js';
-import { fleetError } from './fleet/error.js';
+import { fleetIds } from './fleet/capacity.js';
+import { assertCapacity } from './fleet/count.js';
+import { launchesOf } from './fleet/overrides.js';
 import { requestFleet } from './fleet/request.js';
 import { InstanceWait } from './instances/wait.js';
 import { untilRunning } from './launch/until-running.js';
@@ -39,7 +40,7 @@ function fleetIssues(
  * CreateFleet, validated and keyed like a launch. An instant fleet resolves only with its capacity, and an empty one is
  * tried again if its errors may pass. Once any instance exists, no other fleet is sent.
  *
- * @throws {@link FleetError} for an instant fleet that is empty or short; otherwise as {@link runInstances} does.
+ * @throws {@link FleetError} for an instant fleet that is empty, short or cannot be counted; otherwise as {@link runInstances} does.
  */
 export function createFleet(
   ec2: EC2Client,
@@ -57,15 +58,11 @@ export function createFleet(
     if (instanceIds.length === 0) return output;
     call.emit({ type: 'launched', instanceIds }, `Launched ${listOf(instanceIds)}.`);
 
-    // A capacity that cannot be counted is NaN, and so never short. Weights are fractions, hence the tolerance.
-    const [launched, needed] = [launchedCapacity(request, output), neededCapacity(request)];
-    if (launched < needed - 1e-9) {
-      throw fleetError(output, `The fleet launched a capacity of ${launched}, not ${needed}: ${listOf(instanceIds)}.`);
-    }
+    await assertCapacity(call, ec2, request, output);
     if (call.options.until === 'running') {
       const wait = new InstanceWait(call, ec2, instanceIds);
       const repeatable = isRepeatable(call, request);
-      await untilRunning(wait, ({ InstanceId }) => launchOf(request, output, InstanceId), repeatable);
+      await untilRunning(wait, (instance) => launchesOf(request, output, instance), repeatable);
     }
     return output;
   });

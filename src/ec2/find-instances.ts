@@ -4,7 +4,7 @@ import { textIssues } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { quote } from '../util/text.js';
 import { isDead, type KnownInstance } from './instances/state.js';
-import { findLaunch } from './launch/find.js';
+import { findLaunches } from './launch/find.js';
 import { tokensOfKey } from './launch/token.js';
 
 /**
@@ -20,7 +20,7 @@ export function findInstances(
   return withClient('read', 'EC2', ec2, options, async (call) => {
     call.assertValid(textIssues(idempotencyKey, 'idempotencyKey', 'a key', "Give the launch's idempotencyKey."));
     call.describeWait(`any instance of key ${quote(idempotencyKey)} to show`);
-    const { Instances } = await findLaunch(call, ec2, { tokens: tokensOfKey(idempotencyKey), mayBeNew: true });
-    return Instances.filter((instance) => !isDead(instance)) as KnownInstance[];
+    const launches = await findLaunches(call, ec2, { tokens: tokensOfKey(idempotencyKey), mayBeNew: true });
+    return launches.flatMap(({ Instances }) => Instances.filter((instance) => !isDead(instance))) as KnownInstance[];
   });
 }

@@ -6,9 +6,11 @@ import { isRepeatable } from '../core/token.js';
 import { classifyError, read } from '../rules/classify.js';
 import { codeOf } from '../rules/thrown.js';
 import { relay } from '../util/text.js';
-import { findEarlier } from './candidates/earlier.js';
+import { assertFirst } from './candidates/duplicate.js';
+import { findEarlier, tokensByClient } from './candidates/earlier.js';
 import { about, NoCapacityError } from './candidates/error.js';
 import { type Candidate, readCandidates } from './candidates/read.js';
+import type { InstanceWait } from './instances/wait.js';
 import { finishLaunch, type LaunchOutput } from './launch/finish.js';
 import { type Launched, requestLaunch } from './launch/request.js';
 
@@ -40,7 +42,7 @@ async function launchAnywhere(
     // A repeat of the list may come before this launch shows, and would then take a candidate that has room again.
     const howToSettle = `To settle it, call runInstances with the client and input of candidate ${candidate}, and`;
     try {
-      return { candidate, launched: await requestLaunch(call, client, input, howToSettle) };
+      return { candidate, launched: await requestLaunch(call, client, input, { howToSettle }) };
     } catch (error) {
       about(call, candidate, error);
       if (!isLackOfRoom(error)) throw error;
@@ -52,11 +54,12 @@ async function launchAnywhere(
 
 /**
  * Launches the first candidate that has room, once, as {@link runInstances} would. It goes on to the next only after
- * AWS's refusal for capacity, a type that the zone lacks, a full subnet, a Spot price or a quota. With an
- * `idempotencyKey` it first looks on every client for an earlier launch, and gives that.
+ * a refusal that concerns one place, such as for capacity, a full subnet, a Spot price or a quota. With an
+ * `idempotencyKey` it first looks on every client for an earlier launch, and gives that. It looks again after a launch.
  *
  * @returns What `runInstances` gives, and `candidate`, the index that launched.
- * @throws {@link NoCapacityError} if none has room; otherwise as `runInstances` does, with `candidate` on the error.
+ * @throws {@link NoCapacityError} if none has room; {@link InstanceStateError}, `'duplicate'`, if the second look
+ * shows an earlier launch; otherwise as `runInstances` does, with `candidate` on the error.
  */
 export function launchFirstAvailable(
   candidates: readonly Candidate[],
@@ -69,7 +72,9 @@ export function launchFirstAvailable(
     const { candidate, launched } =
       earlier ?? (await launchAnywhere(call, checked, nothingWas('launched', repeatable)));
     const { client, input } = checked[candidate] as Candidate;
-    const output = await finishLaunch(call, client, input, launched).catch((error: unknown) =>
+    const mayBeSecond = !earlier && checked.length > 1 && isRepeatable(call, input);
+    const check = mayBeSecond ? (wait: InstanceWait) => assertFirst(wait, tokensByClient(call, checked)) : undefined;
+    const output = await finishLaunch(call, client, input, launched, check).catch((error: unknown) =>
       Promise.reject(about(call, candidate, error)),
     );
     return { ...output, candidate };

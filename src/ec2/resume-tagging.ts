@@ -1,5 +1,5 @@
 import type { EC2Client } from '@aws-sdk/client-ec2';
-import { type Call, withCall, withClient } from '../core/call.js';
+import { type Call, withClient, withPart } from '../core/call.js';
 import { issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
 import { regionOf } from '../sdk/client.js';
@@ -14,7 +14,6 @@ import { pendingIssues, type PendingTags } from './tagging/pending.js';
  * together, so once one is tagged, another that stays unknown for the grace time is gone, and leaves `pending`.
  */
 async function finishEach(call: Call, ec2: EC2Client, pending: PendingTags): Promise<Stop | undefined> {
-  const options = { ...call.options, signal: call.signal, timeoutMs: undefined, lambdaContext: undefined };
   let anyTagged = false;
   const instanceWaitMs = (): number => (anyTagged ? call.notFoundGraceMs : call.propagationTimeoutMs);
   const ends = await Promise.all(
@@ -22,7 +21,7 @@ async function finishEach(call: Call, ec2: EC2Client, pending: PendingTags): Pro
       const own = { ...structuredClone(pending), instanceIds: [id] };
       const finish = (part: Call): Promise<Stop | undefined> =>
         finishTagging(startJob({ call: part, ec2, pending: own, instanceWaitMs }));
-      const stop = await withCall('read', options, finish, null);
+      const stop = await withPart(call, undefined, finish);
       anyTagged ||= !stop;
       return { id, own, stop };
     }),

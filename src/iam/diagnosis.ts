@@ -55,7 +55,7 @@ export function diagnoseProfile(call: Call, operation: string, input: ProfileCar
     async explain(failure, ending) {
       if (!refusal || !(isWrong || failure.reason === 'profile')) return failure.error;
       const { profile, at, error, watch } = refusal;
-      const { origin } = profileSource(input);
+      const { origin } = profileSource(input, profile);
       const fail = (reason: InstanceProfileError['reason'], message: string): InstanceProfileError => {
         const whole = `${message}${origin ? ` It comes from ${origin}.` : ''} ${ending}`;
         return new InstanceProfileError(whole, reason, profile, now() - at, error);

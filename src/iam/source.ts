@@ -1,4 +1,5 @@
-import { quote } from '../util/text.js';
+import { listOf, quote } from '../util/text.js';
+import { nameOf } from './profile.js';
 
 interface TemplateReference {
   LaunchTemplateId?: string | undefined;
@@ -10,11 +11,14 @@ interface TemplateHolder {
   LaunchTemplateSpecification?: TemplateReference | undefined;
 }
 
-/** The fields through which a request names a profile, directly or not. */
-export interface ProfileCarrier {
+interface ProfileHolder {
   IamInstanceProfile?: { Name?: string | undefined; Arn?: string | undefined } | undefined;
+}
+
+/** The fields through which a request names a profile, directly or not. */
+export interface ProfileCarrier extends ProfileHolder {
   LaunchTemplate?: TemplateReference | undefined;
-  LaunchTemplateConfigs?: TemplateHolder[] | undefined;
+  LaunchTemplateConfigs?: (TemplateHolder & { Overrides?: object[] | undefined })[] | undefined;
   MixedInstancesPolicy?:
     { LaunchTemplate?: (TemplateHolder & { Overrides?: TemplateHolder[] | undefined }) | undefined } | undefined;
 }
@@ -22,13 +26,28 @@ export interface ProfileCarrier {
 export const describeTemplate = ({ LaunchTemplateId, LaunchTemplateName, Version }: TemplateReference): string =>
   `launch template ${quote(LaunchTemplateName ?? LaunchTemplateId)}, version ${Version ?? '$Default'}`;
 
-/** The profile that a request names itself, or else where its profile comes from, in words. */
-export function profileSource(input: ProfileCarrier): { profile?: string; origin?: string } {
-  const profile = input.IamInstanceProfile?.Name || input.IamInstanceProfile?.Arn;
+const profileIn = ({ IamInstanceProfile: given }: ProfileHolder): string | undefined => given?.Name || given?.Arn;
+
+/** The overrides of a fleet that name the refused profile, or any profile if AWS did not say which it refused. */
+const overridesNaming = ({ LaunchTemplateConfigs = [] }: ProfileCarrier, refused: string): string[] =>
+  LaunchTemplateConfigs.flatMap(({ Overrides = [] }, i) =>
+    Overrides.flatMap((override, j) => {
+      const profile = profileIn(override);
+      return profile && (!refused || nameOf(profile) === nameOf(refused))
+        ? `LaunchTemplateConfigs[${i}].Overrides[${j}]`
+        : [];
+    }),
+  );
+
+/** The profile that a request names itself, or else where its `refused` profile comes from, in words. */
+export function profileSource(input: ProfileCarrier, refused = ''): { profile?: string; origin?: string } {
+  const profile = profileIn(input);
   if (profile) return { profile };
+  const overrides = listOf(overridesNaming(input, refused));
+  if (overrides && refused) return { origin: overrides };
   const mixed = input.MixedInstancesPolicy?.LaunchTemplate;
   const holders = [mixed, ...(mixed?.Overrides ?? []), ...(input.LaunchTemplateConfigs ?? [])];
   const templates = holders.map((holder) => holder?.LaunchTemplateSpecification);
-  const origins = [input.LaunchTemplate, ...templates].flatMap((one) => (one ? describeTemplate(one) : []));
-  return origins.length > 0 ? { origin: [...new Set(origins)].join(' or ') } : {};
+  const origins = [overrides, ...[input.LaunchTemplate, ...templates].map((one) => one && describeTemplate(one))];
+  return { origin: [...new Set(origins.filter(Boolean))].join(' or ') || undefined };
 }

@@ -11,7 +11,7 @@ export interface Classification {
    * - `other`: everything else, every denial included.
    */
   kind: 'propagation' | 'not-found' | 'tags-unsupported' | 'throttled' | 'other';
-  /** For some errors of kind `other`. After `capacity`, another zone, subnet or instance type is worth a try. */
+  /** For some errors of kind `other`. After `capacity`, another region, zone, subnet or instance type is worth a try. */
   reason?: 'capacity' | 'quota' | 'denied';
   /** The name or ARN of the refused instance profile, where the message gives it. */
   profile?: string;

@@ -16,7 +16,7 @@ export type Reason =
   | 'has-profile'
   | 'not-running'
   | 'capacity'
-  /** This zone lacks the instance type, or this subnet has no free address. */
+  /** This subnet, zone or region cannot take the launch, and another may. */
   | 'not-here'
   | 'spot-price'
   | 'quota'
@@ -105,6 +105,9 @@ const EC2: Rule[] = [
     code: VAGUE,
     message: /not enough free addresses in subnet|InsufficientFreeAddressesInSubnet/i,
   },
+  // juju/juju's EC2 provider, hashicorp/terraform-provider-aws#18654, UA-TECH-POWER/DDoS_terraform_aws#5
+  { reason: 'not-here', code: /^InvalidInput$/, message: /^No default subnet for availability zone/i },
+  { reason: 'not-here', code: /^(VolumeTypeNotAvailableIn(Region|Zone)|PendingVerification)$/ },
   { reason: 'spot-price', code: /^SpotMaxPriceTooLow$/ },
 
   // EC2's list of error codes, and hashicorp/terraform-provider-aws#12533
@@ -174,6 +177,12 @@ const COMMON: Rule[] = [
   { reason: 'denied', code: /^(Client\.)?(Unauthorized|AccessDenied|AuthFailure)/ },
   // Node's codes, and the SDK's list of transient errors in @smithy/core/retry.
   { reason: 'not-delivered', code: /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|connect)$/ },
+  // Node's codes for a certificate that it refuses, which is before it sends anything.
+  { reason: 'not-delivered', code: /^(?!ERR_SSL)([A-Z_]+_)?(CERT|CRL)(_|$)/ },
+  {
+    reason: 'not-delivered',
+    code: /^(UNABLE_TO_(VERIFY_LEAF|DECODE_ISSUER)_\w+|INVALID_(CA|PURPOSE)|PATH_LENGTH_EXCEEDED|HOSTNAME_MISMATCH)$/,
+  },
   { reason: 'no-answer', code: /^(E[A-Z]+|HPE_\w+|UND_ERR\w*|ERR_(STREAM|HTTP2|SOCKET|SSL)\w*)$/ },
   { reason: 'no-answer', code: /^(TimeoutError|RequestTimeout\w*|Internal(Error|Failure)|[25]\d\d|408|retryable)$/ },
   { reason: 'no-answer', code: /^TypeError$/, message: /fetch|network|offline|^Load failed/i },

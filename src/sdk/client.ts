@@ -7,6 +7,8 @@ export interface Client {
     serviceId?: unknown;
     region?: () => Promise<string>;
     isCustomEndpoint?: boolean | undefined;
+    ignoreConfiguredEndpointUrls?: boolean | undefined;
+    serviceConfiguredEndpoint?: (() => Promise<string | undefined>) | undefined;
     protocolSettings?: { defaultNamespace?: unknown };
   };
 }
@@ -16,16 +18,23 @@ export const serviceOf = (client: Client): unknown => client.config?.serviceId;
 /** The namespace of the client's commands, such as `com.amazonaws.ec2`. */
 export const namespaceOf = (client: Client): unknown => client.config?.protocolSettings?.defaultNamespace;
 
-/** The SDK learns of an endpoint in the environment only by sending, so ask this after a request. */
-export const hasCustomEndpoint = (client: Client): boolean => client.config?.isCustomEndpoint === true;
-
-/** Never fails: without a region, or out of time, the first request does, in its own words. */
-export async function regionOf(client: Client, signal: AbortSignal): Promise<string | undefined> {
+/** Never fails: where the setting is missing, or time is up, the first request does, in its own words. */
+async function settingOf<T>(signal: AbortSignal, read: () => Promise<T> | undefined): Promise<T | undefined> {
   try {
-    return await abortable(signal, Promise.resolve(client.config?.region?.()));
+    return await abortable(signal, Promise.resolve(read()));
   } catch {
     return undefined;
   }
+}
+
+export const regionOf = (client: Client, signal: AbortSignal): Promise<string | undefined> =>
+  settingOf(signal, () => client.config?.region?.());
+
+/** Until it has sent a request, a client has not looked for an endpoint in the environment or the configuration files. */
+export async function hasCustomEndpoint(client: Client, signal: AbortSignal): Promise<boolean> {
+  const { isCustomEndpoint, ignoreConfiguredEndpointUrls, serviceConfiguredEndpoint } = client.config ?? {};
+  if (isCustomEndpoint || ignoreConfiguredEndpointUrls || isStubbed(client)) return isCustomEndpoint === true;
+  return Boolean(await settingOf(signal, () => serviceConfiguredEndpoint?.()));
 }
 
 /** A real client inherits `send` from the SDK's base class. Mocking libraries set it on the client or its class. */

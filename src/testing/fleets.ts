@@ -1,4 +1,5 @@
 import type * as EC2 from '@aws-sdk/client-ec2';
+import { vcpusOf } from './instance-settings.js';
 import { terminate } from './instance-state.js';
 import { addInstance, admit, expand, type Request } from './launch.js';
 import { list } from './listing.js';
@@ -6,31 +7,38 @@ import { tagsFor } from './tags.js';
 import { findTemplate, findVersion } from './templates.js';
 import { type Actions, AwsError, checkToken, type World } from './world.js';
 
-/** Takes the overrides in order, and from each as many instances as it gives. A failure is an entry, not an error. */
-function launchFleet(world: World, input: EC2.CreateFleetRequest): EC2.FleetData {
-  const { TotalTargetCapacity: target = 0, DefaultTargetCapacityType } = input.TargetCapacitySpecification ?? {};
-  const Lifecycle = DefaultTargetCapacityType === 'spot' ? 'spot' : 'on-demand';
-  const FleetId = world.addResource('fleet', tagsFor(input, 'fleet'));
-  const [Instances, Errors]: [EC2.CreateFleetInstance[], EC2.CreateFleetError[]] = [[], []];
-  let capacity = 0;
+type Market = 'on-demand' | 'spot';
 
+/** Takes the overrides in order, and from each as many instances as it gives. A failure is an entry, not an error. */
+function launchMarket(
+  world: World,
+  input: EC2.CreateFleetRequest,
+  { FleetId = '', Instances = [], Errors = [] }: EC2.FleetData,
+  Lifecycle: Market,
+  target: number,
+): number {
+  const unit = input.TargetCapacitySpecification?.TargetCapacityUnitType ?? 'units';
+  let capacity = 0;
   for (const { LaunchTemplateSpecification: template = {}, Overrides = [{}] } of input.LaunchTemplateConfigs ?? []) {
     const { LaunchTemplateId } = findTemplate(world, template);
     const LaunchTemplateSpecification = { LaunchTemplateId, Version: String(findVersion(world, template).number) };
-    for (const { WeightedCapacity, AvailabilityZone, ...override } of Overrides) {
-      const Overrides = { ...override, AvailabilityZone, WeightedCapacity } as EC2.FleetLaunchTemplateOverrides;
-      const entry = { LaunchTemplateAndOverrides: { LaunchTemplateSpecification, Overrides }, Lifecycle } as const;
+    for (const Override of Overrides) {
+      const { WeightedCapacity, AvailabilityZone, AvailabilityZoneId, ...override } = Override;
+      const entry = { LaunchTemplateAndOverrides: { LaunchTemplateSpecification, Overrides: Override }, Lifecycle };
       const request = expand(world, {
         ...(override as Request),
         ...(AvailabilityZone && { Placement: { AvailabilityZone } }),
+        ...(AvailabilityZoneId && { Placement: { AvailabilityZoneId } }),
         ...(Lifecycle === 'spot' && { InstanceMarketOptions: { MarketType: 'spot' } }),
         LaunchTemplate: template,
         TagSpecifications: input.TagSpecifications?.filter(({ ResourceType }) => ResourceType !== 'fleet'),
       });
+      const vcpus = vcpusOf(request.InstanceType);
+      const weight = WeightedCapacity ?? { units: 1, vcpu: vcpus, 'memory-mib': 4096 * vcpus }[unit];
       const InstanceIds: string[] = [];
       try {
         const profileArn = capacity < target ? admit(world, request) : undefined;
-        for (; capacity < target; capacity += WeightedCapacity ?? 1) {
+        for (; capacity < target; capacity += weight) {
           const fault = world.strike('FleetLaunch');
           if (typeof fault === 'object') throw new AwsError(fault.code, fault.message);
           const { InstanceId = '' } = addInstance(world, request, profileArn, world.newId('r')).instance;
@@ -44,14 +52,28 @@ function launchFleet(world: World, input: EC2.CreateFleetRequest): EC2.FleetData
       if (InstanceIds.length > 0) Instances.push({ ...entry, InstanceIds, InstanceType: request.InstanceType });
     }
   }
+  return capacity;
+}
+
+function launchFleet(world: World, input: EC2.CreateFleetRequest): EC2.FleetData {
+  const {
+    TotalTargetCapacity: target = 0,
+    OnDemandTargetCapacity = 0,
+    SpotTargetCapacity = 0,
+    DefaultTargetCapacityType,
+  } = input.TargetCapacitySpecification ?? {};
+  const spot = DefaultTargetCapacityType === 'spot' ? target - OnDemandTargetCapacity : SpotTargetCapacity;
+  const FleetId = world.addResource('fleet', tagsFor(input, 'fleet'));
   const fleet: EC2.FleetData = {
     FleetId,
-    Instances,
-    Errors,
+    Instances: [],
+    Errors: [],
     Type: 'instant',
     FleetState: 'active',
     CreateTime: new Date(),
   };
+  fleet.FulfilledOnDemandCapacity = launchMarket(world, input, fleet, 'on-demand', target - spot);
+  fleet.FulfilledCapacity = fleet.FulfilledOnDemandCapacity + launchMarket(world, input, fleet, 'spot', spot);
   world.fleets.set(FleetId, fleet);
   return fleet;
 }

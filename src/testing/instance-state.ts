@@ -1,5 +1,5 @@
 import type * as EC2 from '@aws-sdk/client-ec2';
-import { AwsError, type InstanceRecord, type World } from './world.js';
+import { ACCOUNT, AwsError, type InstanceRecord, type World } from './world.js';
 
 const CODES = { pending: 0, running: 16, 'shutting-down': 32, terminated: 48, stopping: 64, stopped: 80 };
 const BY_USER = {
@@ -53,8 +53,12 @@ export function view(world: World, record: InstanceRecord, state = stateOf(recor
   }
   const elastic = [...world.addresses.values()].find(({ InstanceId }) => InstanceId === instance.InstanceId);
   const PublicIpAddress = elastic?.PublicIp ?? (state === 'running' ? record.publicIp : undefined);
+  const Association = PublicIpAddress && { PublicIp: PublicIpAddress, IpOwnerId: elastic ? ACCOUNT : 'amazon' };
   return {
     ...common,
+    NetworkInterfaces: instance.NetworkInterfaces?.map((one) =>
+      Association && !one.Attachment?.DeviceIndex ? { ...one, Association } : one,
+    ),
     StateReason: state.startsWith('stop') ? { Code, Message } : undefined,
     BlockDeviceMappings: instance.BlockDeviceMappings?.filter(({ Ebs }) => Number(Ebs?.AttachTime) <= Date.now()),
     IamInstanceProfile: association && association.showsAt <= Date.now() ? { Arn: association.arn } : undefined,

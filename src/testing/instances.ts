@@ -14,6 +14,7 @@ import {
 import { addInstance, admit, expand } from './launch.js';
 import { type Filters, list } from './listing.js';
 import { zoneNamedBy } from './network.js';
+import { groupsOf } from './security-groups.js';
 import {
   ACCOUNT,
   type Actions,
@@ -113,6 +114,7 @@ export const instanceActions: Actions = {
       (record, state) => {
         if (state !== 'stopped') return;
         [record.stopsAt, record.runsAt] = [undefined, Date.now() + bootTime(world)];
+        record.instance.LaunchTime = new Date();
         record.publicIp &&= newPublicIp(world);
       },
     ),
@@ -156,8 +158,23 @@ export const instanceActions: Actions = {
       'instance-status.status': ({ InstanceStatus }) => InstanceStatus.Status,
     });
   },
+  DescribeInstanceAttribute(world, { InstanceId, Attribute }: EC2.DescribeInstanceAttributeRequest) {
+    const attributes = Object.entries(records(world, [InstanceId])[0]?.attributes ?? {});
+    const found = attributes.find(([name]) => name.toLowerCase() === Attribute?.toLowerCase());
+    if (!found) throw new AwsError('NotSimulated', `The simulator does not know the attribute ${Attribute}.`);
+    return { InstanceId, ...Object.fromEntries([found]) };
+  },
+  ModifyInstanceMetadataOptions(world, { InstanceId, ...changes }: EC2.ModifyInstanceMetadataOptionsRequest) {
+    const { MetadataOptions = {} } = steadyInstance(world, InstanceId).instance;
+    return { InstanceId, InstanceMetadataOptions: Object.assign(MetadataOptions, changes) };
+  },
   ModifyInstanceAttribute(world, input: EC2.ModifyInstanceAttributeRequest) {
-    const { instance } = steadyInstance(world, input.InstanceId);
+    const { instance, attributes } = steadyInstance(world, input.InstanceId);
+    Object.assign(attributes, Object.fromEntries(Object.entries(input).filter(([name]) => name in attributes)));
+    if (input.Groups) {
+      instance.SecurityGroups = groupsOf(world, { SecurityGroupIds: input.Groups }, Date.now());
+      Object.assign(instance.NetworkInterfaces?.[0] ?? {}, { Groups: instance.SecurityGroups });
+    }
     instance.InstanceType = (input.InstanceType?.Value as EC2._InstanceType | undefined) ?? instance.InstanceType;
     for (const { DeviceName, Ebs } of input.BlockDeviceMappings ?? []) {
       Object.assign(instance.BlockDeviceMappings?.find((one) => one.DeviceName === DeviceName)?.Ebs ?? {}, Ebs);

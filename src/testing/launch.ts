@@ -1,6 +1,7 @@
 import type * as EC2 from '@aws-sdk/client-ec2';
 import { newPublicIp, privateAddress } from './addresses.js';
 import { bootTime } from './instance-state.js';
+import { attributesOf, interfaceOf, settingsOf } from './instance-settings.js';
 import { checkKeyPair } from './key-pairs.js';
 import { subnetOf } from './network.js';
 import { resolveProfile } from './profiles.js';
@@ -23,11 +24,22 @@ export function expand(world: World, request: Request): Request {
   if (!request.LaunchTemplate) return request;
   const { number, data } = findVersion(world, request.LaunchTemplate);
   const template = data as Request;
+  // In a template, a NoDevice that is not empty does nothing beside an Ebs that says something.
+  const devices = template.BlockDeviceMappings?.map(({ NoDevice, ...device }) =>
+    NoDevice && Object.keys(device.Ebs ?? {}).length > 0 ? device : { ...device, NoDevice },
+  );
+  const interfaces = [...(template.NetworkInterfaces ?? []), ...(request.NetworkInterfaces ?? [])];
+  const bySlot = new Map(interfaces.map((one) => [`${one.NetworkCardIndex ?? 0} ${one.DeviceIndex ?? 0}`, one]));
   return {
     ...template,
+    ...((request.SecurityGroupIds ?? request.SecurityGroups) && {
+      SecurityGroupIds: undefined,
+      SecurityGroups: undefined,
+    }),
     ...request,
+    NetworkInterfaces: bySlot.size > 0 ? [...bySlot.values()] : undefined,
     LaunchTemplate: { Version: String(number) },
-    BlockDeviceMappings: [...(template.BlockDeviceMappings ?? []), ...(request.BlockDeviceMappings ?? [])],
+    BlockDeviceMappings: [...(devices ?? []), ...(request.BlockDeviceMappings ?? [])],
     TagSpecifications: [...(template.TagSpecifications ?? []), ...(request.TagSpecifications ?? [])],
   };
 }
@@ -83,9 +95,10 @@ export function addInstance(
   at = Date.now(),
 ): InstanceRecord {
   const { images, tagsAtLaunch, volumeDelayMs, profileAtLaunch } = world.options;
-  const { InstanceType = 'm1.small', ClientToken, LaunchTemplate, KeyName } = request;
+  const { InstanceType = 'm1.small', ClientToken, LaunchTemplate } = request;
   const ImageId = imageOf(world, request);
   const subnet = subnetOf(world, request);
+  const first = request.NetworkInterfaces?.find(({ DeviceIndex }) => !DeviceIndex);
   const image = images[ImageId] ?? [];
   const tags = (type: string): EC2.Tag[] => (tagsAtLaunch === 'dropped' ? [] : tagsFor(request, type));
   const version = LaunchTemplate ? [{ Key: 'aws:ec2launchtemplate:version', Value: LaunchTemplate.Version }] : [];
@@ -96,12 +109,17 @@ export function addInstance(
     InstanceType,
     ClientToken,
     LaunchTime: new Date(at),
-    Placement: { AvailabilityZone: subnet.AvailabilityZone, ...request.Placement },
+    ...settingsOf(request, subnet.AvailabilityZone),
     SubnetId: subnet.SubnetId,
     VpcId: subnet.VpcId,
-    ...privateAddress(world, subnet, request.PrivateIpAddress),
+    ...privateAddress(
+      world,
+      subnet,
+      request.PrivateIpAddress ??
+        first?.PrivateIpAddress ??
+        first?.PrivateIpAddresses?.find(({ Primary }) => Primary)?.PrivateIpAddress,
+    ),
     SecurityGroups: groupsOf(world, request, at),
-    KeyName,
     RootDeviceName: image[0]?.DeviceName,
     RootDeviceType: 'ebs',
     BlockDeviceMappings: volumes.map(([DeviceName, ebs], i) => {
@@ -117,23 +135,23 @@ export function addInstance(
         },
       };
     }),
-    NetworkInterfaces: (request.NetworkInterfaces ?? [{}]).map(
-      ({ NetworkInterfaceId: given, DeviceIndex = 0, DeleteOnTermination = !given }) => ({
-        NetworkInterfaceId: given ?? world.addResource('eni', tags('network-interface'), at),
-        Attachment: { DeviceIndex, DeleteOnTermination },
-      }),
-    ),
   };
-  if (request.InstanceMarketOptions?.MarketType === 'spot') {
-    instance.InstanceLifecycle = 'spot';
+  instance.NetworkInterfaces = [...(first ? [] : [{}]), ...(request.NetworkInterfaces ?? [])].map(
+    (asked: EC2.InstanceNetworkInterfaceSpecification) => ({
+      NetworkInterfaceId: asked.NetworkInterfaceId ?? world.addResource('eni', tags('network-interface'), at),
+      ...interfaceOf(world, request, asked, instance, at),
+    }),
+  );
+  if (instance.InstanceLifecycle === 'spot') {
     instance.SpotInstanceRequestId = world.addResource('sir', tags('spot-instances-request'), at);
   }
   const record: InstanceRecord = {
     instance,
+    attributes: attributesOf(request),
     reservationId,
     runsAt: at + volumes.length * volumeDelayMs + bootTime(world),
   };
-  if (request.NetworkInterfaces?.[0]?.AssociatePublicIpAddress !== false) record.publicIp = newPublicIp(world);
+  if (first?.AssociatePublicIpAddress !== false) record.publicIp = newPublicIp(world);
   if (profileArn && profileAtLaunch === 'attached') {
     record.association = { id: `iip-assoc-${world.serial()}`, arn: profileArn, showsAt: at };
   }

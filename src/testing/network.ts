@@ -29,7 +29,7 @@ export function addDefaultNetwork(world: World): void {
 }
 
 const subnetIdIn = ({ SubnetId, NetworkInterfaces }: Placed): string | undefined =>
-  SubnetId ?? NetworkInterfaces?.[0]?.SubnetId;
+  SubnetId ?? NetworkInterfaces?.find(({ DeviceIndex }) => !DeviceIndex)?.SubnetId;
 
 /** The subnet of a launch. One that the simulator does not know passes, and is taken to be like the first. */
 export function subnetOf(world: World, request: Placed): EC2.Subnet {

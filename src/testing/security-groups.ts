@@ -29,7 +29,8 @@ export function groupsOf(world: World, request: Partial<EC2.RunInstancesRequest>
     ...(request.NetworkInterfaces ?? []).flatMap(({ Groups = [] }) => Groups),
   ];
   const references: Reference[] = [
-    ...ids.map((GroupId) => ({ GroupId })),
+    // A name works in place of an id.
+    ...ids.map((id) => (lookUp(world, { GroupName: id }) ? { GroupName: id } : { GroupId: id })),
     ...(request.SecurityGroups ?? []).map((GroupName) => ({ GroupName })),
   ];
   return (references.length > 0 ? references : [{ GroupId: DEFAULT_GROUP }]).map((reference) => {

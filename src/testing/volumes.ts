@@ -7,9 +7,11 @@ import type { Actions, World } from './world.js';
 export function addVolume(world: World, ebs: EC2.EbsBlockDevice, tags: EC2.Tag[], at: number): string {
   const { VolumeSize: Size = 8, VolumeType = 'gp2', SnapshotId = '', Encrypted = false, KmsKeyId } = ebs;
   const VolumeId = world.addResource('vol', tags, at);
-  const Iops =
-    VolumeType === 'gp2' ? Math.max(100, 3 * Size) : /^(io|gp)/.test(VolumeType) ? (ebs.Iops ?? 3000) : undefined;
-  const Throughput = VolumeType.startsWith('gp3') ? (ebs.Throughput ?? 125) : undefined;
+  // EC2 raises a gp3 volume's figures to its baseline.
+  const isGp3 = /^gp(?!2)/.test(VolumeType);
+  const provisioned = /^(io|gp)/.test(VolumeType) ? Math.max(ebs.Iops ?? 3000, isGp3 ? 3000 : 0) : undefined;
+  const Iops = VolumeType === 'gp2' ? Math.max(100, 3 * Size) : provisioned;
+  const Throughput = isGp3 ? Math.max(ebs.Throughput ?? 0, 125) : undefined;
   world.volumes.set(VolumeId, { VolumeId, Size, VolumeType, SnapshotId, Encrypted, KmsKeyId, Iops, Throughput });
   return VolumeId;
 }

@@ -36,6 +36,7 @@ export interface ProfileRecord {
 export interface InstanceRecord {
   /** With all its volumes, and without its state and tags. */
   instance: EC2.Instance;
+  attributes: EC2.InstanceAttribute;
   reservationId: string;
   runsAt: number;
   /** Set from StopInstances until StartInstances. */

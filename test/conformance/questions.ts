@@ -25,8 +25,6 @@ const DEFAULTS = {
 export const QUESTIONS: Record<string, (aws: Account) => Promise<string>> = {
   'How long does a new profile take to reach EC2?': async (aws) =>
     `${Math.round((await shared(aws)).profileMs / 1000)} s`,
-  "Does a launch's reply show its profile?": async (aws) =>
-    (await shared(aws)).reply.IamInstanceProfile ? 'yes' : 'no',
   'Does a refusal bind its token?': (aws) => binds(aws, { IamInstanceProfile: { Name: aws.name() } }),
   'Does a dry run bind its token?': (aws) => binds(aws, { DryRun: true, Monitoring: { Enabled: true } }),
   async 'Is an empty fleet replayed?'(aws) {

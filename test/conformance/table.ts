@@ -193,6 +193,49 @@ const LAUNCH_ROWS: Row[] = [
     source: ec2Api('RunInstances'),
   },
   {
+    claim: "A launch's reply shows its profile",
+    run: (aws) => shared(aws).then(({ reply }) => Boolean(reply.IamInstanceProfile)),
+    expected: 'true',
+    source: 'https://github.com/invictus-ir/aws_dataset',
+  },
+  {
+    claim:
+      'An instance shows its tenancy, its monitoring and no placement group, and leaves out a key pair that it lacks',
+    async run(aws) {
+      const { Placement, Monitoring, KeyName } = (await running(aws)).instance;
+      return JSON.stringify([Placement?.Tenancy, Monitoring?.State, Placement?.GroupName, KeyName]);
+    },
+    expected: '["default","disabled","",null]',
+    source: 'https://github.com/cloud-custodian/cloud-custodian/tree/main/tests/data/placebo',
+  },
+  {
+    claim: 'DescribeInstanceAttribute gives user data in base64',
+    async run(aws) {
+      const { InstanceId } = await aws.launch({ UserData: btoa('#!/bin/sh') });
+      const command = new EC2.DescribeInstanceAttributeCommand({ InstanceId, Attribute: 'userData' });
+      return atob((await aws.eventually(() => aws.ec2.send(command))).UserData?.Value ?? '');
+    },
+    expected: '#!/bin/sh',
+    source: ec2Api('DescribeInstanceAttribute'),
+  },
+  {
+    claim: 'A backslash in a filter is an escape',
+    async run(aws) {
+      const { id } = await running(aws);
+      await tag(aws, [{ Key: 'Path', Value: 'a\\b' }]);
+      const found = async () => (await aws.describe({ Filters: [{ Name: 'tag:Path', Values: ['a\\\\b'] }] }))[0];
+      await aws.eventually(async () =>
+        (await aws.describe({ InstanceIds: [id] }))[0]?.Tags?.find(({ Key }) => Key === 'Path'),
+      );
+      const isFound = (await found())?.InstanceId === id;
+      await aws.ec2.send(new EC2.DeleteTagsCommand({ Resources: [id], Tags: [{ Key: 'Path' }] }));
+      return isFound;
+    },
+    expected: 'true',
+    motoWronglyGives: 'false',
+    source: 'https://docs.aws.amazon.com/AWSEC2/latest/UserGuide/Using_Filtering.html',
+  },
+  {
     claim: 'A running instance in a default subnet has both addresses, and its profile',
     async run(aws) {
       const { PrivateIpAddress, PublicIpAddress, IamInstanceProfile } = (await running(aws)).instance;
@@ -363,6 +406,16 @@ const INSTANCE_ROWS: Row[] = [
     source: 'https://docs.aws.amazon.com/AWSEC2/latest/UserGuide/how-ec2-instance-stop-start-works.html',
   },
   {
+    claim: "A start moves LaunchTime, and not the primary interface's attach time",
+    async run(aws) {
+      const { LaunchTime, NetworkInterfaces } = (await running(aws)).instance;
+      return Number(LaunchTime) > Number(NetworkInterfaces?.[0].Attachment?.AttachTime);
+    },
+    expected: 'true',
+    motoWronglyGives: 'false',
+    source: ec2Api('Instance'),
+  },
+  {
     claim: 'A terminated instance says why',
     async run(aws) {
       const { id } = await running(aws);
@@ -442,6 +495,16 @@ const OTHER_ROWS: Row[] = [
     expected: 'true',
     motoWronglyGives: 'false',
     source: IDEMPOTENCY,
+  },
+  {
+    claim: 'DescribeFleets counts the capacity of an instant fleet',
+    async run(aws) {
+      const { FleetId = '' } = await aws.fleet(await aws.fixture('template', () => aws.template()), aws.name());
+      const command = new EC2.DescribeFleetsCommand({ FleetIds: [FleetId] });
+      return aws.eventually(async () => (await aws.ec2.send(command)).Fleets?.[0]?.FulfilledCapacity);
+    },
+    expected: '1',
+    source: ec2Api('FleetData'),
   },
   {
     claim: "A group's name is unique",

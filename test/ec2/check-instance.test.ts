@@ -233,35 +233,6 @@ test('for any AMI and request, a launch matches, and any one change is reported 
   expect(kinds.size).toBe(8);
 });
 
-test("lists every field that it did not compare, the template's too, and never UserData's value", async () => {
-  const w = world();
-  const LaunchTemplate = { LaunchTemplateName: 'base' };
-  await success(
-    createLaunchTemplate(w.ec2, { ...LaunchTemplate, LaunchTemplateData: { EbsOptimized: false, Placement: {} } }),
-  );
-  const { check } = await launched({ ...plain, LaunchTemplate }, w);
-  const BlockDeviceMappings = [{ DeviceName: '/dev/xvdcz', Ebs: { Iops: 9000, OutpostArn: 'arn' } }];
-  const result = await check({
-    ...plain,
-    LaunchTemplate,
-    BlockDeviceMappings,
-    SubnetId: 's',
-    KeyName: 'k',
-    UserData: 'c2VjcmV0',
-    ClientToken: 't',
-  });
-  expect(result.matches).toBe(true);
-  expect(JSON.stringify(result)).not.toContain('c2VjcmV0');
-  expect(result.unverified.map(({ path }) => path).sort()).toEqual([
-    'BlockDeviceMappings[/dev/xvdcz].Ebs.Iops',
-    'BlockDeviceMappings[/dev/xvdcz].Ebs.OutpostArn',
-    'EbsOptimized',
-    'KeyName',
-    'SubnetId',
-    'UserData',
-  ]);
-});
-
 test.each([
   ['gp3a', ['Iops', 'Throughput']],
   ['io2a', ['Iops']],

@@ -1,5 +1,5 @@
 import { type CreateFleetCommandInput, EC2Client } from '@aws-sdk/client-ec2';
-import { classifyError, createFleet } from 'aws-settle/ec2';
+import { classifyError, createFleet, createLaunchTemplate } from 'aws-settle/ec2';
 import { describe, expect, test, vi } from 'vitest';
 import outcomes from '../data/aws-outcomes.json' with { type: 'json' };
 import { group, groupWorld } from '../support/groups.js';
@@ -88,6 +88,15 @@ test('something that stays not found is a FleetError after the grace time, and a
 describe('capacity', () => {
   const weights = (...list: number[]) =>
     list.map((WeightedCapacity, i) => ({ InstanceType: `m${i}.large`, WeightedCapacity }));
+  const mixed = (minimum: object) =>
+    fleet(10, {
+      TargetCapacitySpecification: {
+        TotalTargetCapacity: 10,
+        OnDemandTargetCapacity: 8,
+        DefaultTargetCapacityType: 'spot',
+      },
+      ...minimum,
+    });
   const inVcpus = { TargetCapacitySpecification: { TotalTargetCapacity: 8, TargetCapacityUnitType: 'vcpu' } };
   test.each([
     ['short', fleet(3), 2, false],
@@ -96,7 +105,11 @@ describe('capacity', () => {
     ['below its minimum', fleet(3, { SpotOptions: { MinTargetCapacity: 2 } }), 1, false],
     ['full by weight', fleet(8, {}, weights(4)), 2, true],
     ['short by weight', fleet(2, {}, weights(0.5)), 3, false],
-    ['counted in vCPUs, which no reply gives', fleet(8, inVcpus), 1, true],
+    ['short in vCPUs', fleet(8, inVcpus), 3, false],
+    ['at its minimum in vCPUs', fleet(8, { ...inVcpus, SpotOptions: { MinTargetCapacity: 4 } }), 2, true],
+    ['short of On-Demand, with a Spot minimum', mixed({ SpotOptions: { MinTargetCapacity: 2 } }), 2, false],
+    ['short of Spot, with an On-Demand minimum', mixed({ OnDemandOptions: { MinTargetCapacity: 2 } }), 9, false],
+    ['full in one market, and at its minimum in the other', mixed({ SpotOptions: { MinTargetCapacity: 1 } }), 9, true],
   ])('a fleet that is %s, even beside a profile error, is never sent again', async (_, input, after, ok) => {
     const { aws, ec2, sent } = await groupWorld();
     aws.inject({
@@ -122,6 +135,39 @@ describe('capacity', () => {
     const { aws, ec2 } = await groupWorld();
     aws.stub('CreateFleet', () => ({ FleetId: 'fleet-1', Instances: [{ InstanceType, InstanceIds: ['i-1'] }] }));
     expect((await outcome(createFleet(ec2, fleet(4, {}, weights(4, 1))))).ok).toBe(ok);
+  });
+
+  test('a Spot minimum is not met by On-Demand instances, nor the target by that minimum', async () => {
+    const { aws, ec2 } = await groupWorld();
+    aws.inject({ action: 'FleetLaunch', effect: SHORTAGE, times: 2 });
+    const { error } = await failure(createFleet(ec2, mixed({ SpotOptions: { MinTargetCapacity: 2 } })));
+    expect(error.message).toMatch(/^The fleet launched an On-Demand capacity of 0, not 8/);
+  });
+
+  test.each([
+    [0, ['CreateFleet']],
+    [1, ['CreateFleet', 'DescribeFleets: InvalidFleetId.NotFound', 'DescribeFleets']],
+  ])('a full fleet in vCPUs with %d errors takes %j', async (times, requests) => {
+    const { aws, ec2, story } = await groupWorld();
+    aws.inject({ action: 'FleetLaunch', effect: SHORTAGE, times });
+    expect(idsOf(await success(createFleet(ec2, fleet(8, inVcpus))))).toHaveLength(4);
+    expect(story()).toEqual(requests);
+  });
+
+  test.each([
+    ['denied', () => Promise.reject({ code: 'UnauthorizedOperation' })],
+    ['left at none', () => ({ Fleets: [{ FulfilledCapacity: 0 }] })],
+  ])('with errors, unknown weights and a count that is %s, the error says so', async (_, answer) => {
+    const { aws, ec2 } = await groupWorld();
+    const Errors = [{ ErrorCode: SHORTAGE.code }];
+    aws.stub('CreateFleet', () => ({ FleetId: 'fleet-1', Errors, Instances: [{ InstanceIds: ['i-1'] }] }));
+    aws.stub('DescribeFleets', answer);
+    expect((await failure(createFleet(ec2, fleet(4, {}, weights(4, 1))))).error).toMatchObject({
+      name: 'FleetError',
+      created: 'yes',
+      instanceIds: ['i-1'],
+      message: expect.stringMatching(/i-1.*could not be counted.*ec2:DescribeFleets/),
+    });
   });
 
   test.each([fleet(0), fleet(2, { Type: 'maintain' }), fleet(2, { Type: undefined })])(
@@ -262,5 +308,47 @@ test('a fleet that is only throttled is waited for beyond the grace time', async
   expect(await outcome(createFleet(ec2, fleet()))).toMatchObject({
     ok: true,
     ms: expect.toSatisfy((ms) => ms > 20_000),
+  });
+});
+
+describe("an override's profile", () => {
+  const options = { profiles: ['web', 'a', 'b'], profileAtLaunch: 'dropped' as const };
+  const [a, b] = ['a', 'b'].map((Name) => ({ IamInstanceProfile: { Name } }));
+  /** The second override launches. */
+  async function launchSecond(overrides: object[], template?: object) {
+    const w = await groupWorld(options);
+    w.aws.inject({ action: 'FleetLaunch', effect: SHORTAGE });
+    const input = fleet(1, {}, overrides);
+    if (template) {
+      const LaunchTemplateName = 'other';
+      await success(createLaunchTemplate(w.ec2, { LaunchTemplateName, LaunchTemplateData: template }));
+      input.LaunchTemplateConfigs![0].LaunchTemplateSpecification = { LaunchTemplateName };
+    }
+    const { error } = await outcome(createFleet(w.ec2, input, { until: 'running' }));
+    return { reason: error?.reason, profile: w.aws.instances()[0].IamInstanceProfile?.Arn?.split('/')[1] };
+  }
+
+  test.each([
+    ['AvailabilityZoneId', 'use1-az1', 'use1-az2'],
+    ['Priority', 1, 2],
+    ['KeyName', 'one', 'two'],
+  ])('is associated where only %s tells it from another', async (field, first, second) => {
+    const overrides = [
+      { ...a, [field]: first },
+      { ...b, [field]: second },
+    ];
+    expect(await launchSecond(overrides)).toEqual({ profile: 'b' });
+  });
+
+  test('is not guessed where nothing does', async () => {
+    expect(await launchSecond([a, b])).toEqual({ reason: 'no-profile' });
+    expect(await launchSecond([a, { MaxPrice: '1' }], { ImageId: 'ami-12345678' })).toEqual({});
+    expect(await launchSecond([b, b])).toEqual({ profile: 'b' });
+  });
+
+  test('is blamed on the override if it is mistyped', async () => {
+    const { ec2, iam } = await groupWorld();
+    const { error } = await failure(createFleet(ec2, fleet(1, {}, [{ IamInstanceProfile: { Name: 'wbe' } }]), { iam }));
+    expect(error.message).toContain('It comes from LaunchTemplateConfigs[0].Overrides[0].');
   });
 });

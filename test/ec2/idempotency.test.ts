@@ -1,6 +1,7 @@
 import { EC2Client, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
 import { createLaunchTemplate, runInstances } from 'aws-settle';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { behind, networkError, TAGS_REFUSED } from '../support/proxy.js';
 import { failure, outcome, plain, success, tagged, untagged, useVirtualTime, world } from '../support/world.js';
 
 useVirtualTime();
@@ -131,4 +132,72 @@ describe('idempotencyKey', () => {
     expect(repeated.error.name).toBe('IdempotentInstanceTerminated');
     expect(aws.instances()).toHaveLength(1);
   });
+});
+
+describe('a key whose first call fell back to CreateTags, where tags are now accepted', () => {
+  const keyed = { idempotencyKey: 'k' };
+  async function fellBack(region: string, settings = {}) {
+    const w = world({ region });
+    w.aws.inject({ action: 'RunInstances', effect: TAGS_REFUSED });
+    await outcome(runInstances(w.ec2, tagged, { ...keyed, timeoutMs: 700 }));
+    await vi.advanceTimersByTimeAsync(2000);
+    return { ...w, ec2: new EC2Client({ ...w.aws.clientConfig, ...settings }) };
+  }
+
+  test.each([
+    ['outside the commercial partition', 'us-gov-west-1', {}],
+    ['on a custom endpoint', 'us-east-1', { endpoint: 'http://127.0.0.1:1' }],
+    ["on the environment's endpoint", 'us-east-1', { ignoreConfiguredEndpointUrls: false }],
+  ])('gives that launch, and finishes its tags, %s', async (_, region, settings) => {
+    const w = await fellBack(region, settings);
+    vi.stubEnv('AWS_ENDPOINT_URL_EC2', 'http://127.0.0.1:1');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    await success(runInstances(w.ec2, tagged, keyed));
+    expect(w.aws.instances()).toHaveLength(1);
+    expect(untagged(w)).toEqual([]);
+  });
+
+  test('still has its input checked by EC2', async () => {
+    const { ec2 } = await fellBack('cn-north-1');
+    const { error } = await failure(runInstances(ec2, { ...tagged, InstanceType: 't3.large' }, keyed));
+    expect(error.name).toBe('IdempotentParameterMismatch');
+  });
+
+  test.each([
+    ['denied', 200],
+    ['hung-reply', 3100],
+  ] as const)('a look that is %s does not stop a launch', async (effect, ms) => {
+    const { aws, ec2 } = world({ region: 'cn-north-1' });
+    aws.inject({ action: 'DescribeInstances', effect, times: Infinity });
+    expect(await outcome(runInstances(ec2, tagged, keyed))).toMatchObject({ ok: true, ms });
+  });
+
+  test.each([
+    ['us-east-1', tagged, keyed],
+    ['cn-north-1', plain, keyed],
+    ['cn-north-1', tagged, {}],
+    ['cn-north-1', tagged, { ...keyed, tagging: 'at-launch' as const }],
+  ])('any other launch is one request, case %#', async (region, input, options) => {
+    const { ec2, story } = world({ region });
+    await success(runInstances(ec2, input, options));
+    expect(story()).toEqual(['RunInstances']);
+  });
+});
+
+// The codes are from the list of X509 errors in Node's documentation of tls.
+test.each([
+  'DEPTH_ZERO_SELF_SIGNED_CERT',
+  'CERT_HAS_EXPIRED',
+  'ERR_TLS_CERT_ALTNAME_INVALID',
+  'UNABLE_TO_GET_CRL',
+  'UNABLE_TO_VERIFY_LEAF_SIGNATURE',
+  'UNABLE_TO_DECODE_ISSUER_PUBLIC_KEY',
+  'INVALID_CA',
+  'INVALID_PURPOSE',
+  'PATH_LENGTH_EXCEEDED',
+  'HOSTNAME_MISMATCH',
+])('a certificate that Node refuses with %s is that error, since nothing was sent', async (code) => {
+  const refused = networkError(code);
+  const { ec2 } = behind(world(), () => Promise.reject(refused));
+  expect((await failure(runInstances(ec2, plain))).error).toBe(refused);
 });

@@ -54,6 +54,19 @@ test.each([
     'Unsupported',
     'The requested Availability Zone is currently constrained and we are no longer accepting new customer requests for t1/m1/c1/m2/m3 instance types.',
   ),
+  // The first two are from juju/juju's EC2 provider, which shows no message for the second.
+  refusal('InvalidInput', "No default subnet for availability zone: 'us-east-1e'."),
+  refusal('VolumeTypeNotAvailableInZone', ''),
+  // https://github.com/hashicorp/terraform-provider-aws/issues/18654
+  refusal(
+    'VolumeTypeNotAvailableInRegion',
+    "Instance launch can not be fulfilled as 'io2' volumes are not supported in this region.",
+  ),
+  // https://github.com/UA-TECH-POWER/DDoS_terraform_aws/issues/5
+  refusal(
+    'PendingVerification',
+    'Your request for accessing resources in this region is being validated, and you will not be able to launch additional resources in this region until the validation is complete.',
+  ),
   refusal('SpotMaxPriceTooLow', 'Your Spot request price of 0.001 is lower than the minimum required.'),
   refusal('VcpuLimitExceeded', 'You have requested more vCPU capacity than your current vCPU limit.'),
   refusal('MaxSpotInstanceCountExceeded', 'Max spot instance count exceeded'),
@@ -230,12 +243,102 @@ describe('with a key', () => {
     ]);
   });
 
-  test('a first call looks once on each client, and does not wait', async () => {
+  test('a first call looks on each client before it launches, and until a second after its instance shows', async () => {
     const [near, far] = [world(), world({ region: 'eu-west-1' })];
-    const { ms } = await outcome(launchFirstAvailable([...inSubnets(near.ec2), ...inSubnets(far.ec2)], keyed));
-    expect(ms).toBe(200);
-    expect(near.aws.requests.map(({ action }) => action)).toEqual(['DescribeInstances', 'RunInstances']);
-    expect(far.story()).toEqual(['DescribeInstances']);
+    await success(launchFirstAvailable([...inSubnets(near.ec2), ...inSubnets(far.ec2)], keyed));
+    expect(near.story()).toEqual(['DescribeInstances', 'RunInstances', 'DescribeInstances']);
+    expect(near.sent('RunInstances')[0].atMs).toBe(100);
+    for (const { aws } of [near, far]) expect(aws.requests.at(-1)!.atMs).toSatisfy((ms) => ms > 2150 && ms < 4000);
+  });
+
+  test('with one candidate it does not look again', async () => {
+    const { ec2, story } = world();
+    await success(launchFirstAvailable(inSubnets(ec2).slice(0, 1), keyed));
+    expect(story()).toEqual(['DescribeInstances', 'RunInstances']);
+  });
+
+  test.each([
+    ['in one region', false],
+    ['across regions', true],
+  ])('a repeat that comes before the first launch shows reports its own as surplus, %s', async (_, isFar) => {
+    const full = ['a'];
+    const near = crowded(full, { idDelayMs: 5000 });
+    const far = isFar ? world({ region: 'eu-west-1', idDelayMs: 5000, seed: 2 }) : near;
+    const candidates = [inSubnets(near.ec2, tagged)[0], inSubnets(far.ec2, tagged)[1]];
+    const launch = () => launchFirstAvailable(candidates, { ...keyed, tagging: 'after-launch' });
+    const first = launch();
+    await vi.advanceTimersByTimeAsync(2000);
+    full.pop();
+    const { error } = await failure(launch());
+    const [{ InstanceId }] = (await success(first)).Instances;
+    const surplus = near.aws.instances().find(({ SubnetId }) => SubnetId === 'subnet-a')!.InstanceId!;
+    expect(error).toMatchObject({
+      name: 'InstanceStateError',
+      reason: 'duplicate',
+      candidate: 0,
+      instanceIds: [surplus],
+      message: expect.stringContaining(InstanceId),
+    });
+    expect(untagged(near)).toEqual([]);
+
+    const earliest = { candidate: 1, Instances: [{ InstanceId }] };
+    expect(await success(launch())).toMatchObject(earliest);
+    await success(near.ec2.send(new TerminateInstancesCommand({ InstanceIds: [surplus] })));
+    expect(await success(launch())).toMatchObject(earliest);
+  });
+
+  test.each([1, 2, 3, 4])('of two launches in one second, the one with the lower id stands, seed %d', async (seed) => {
+    const full = ['a'];
+    const { aws, ec2 } = crowded(full, { seed });
+    const first = launchFirstAvailable(inSubnets(ec2), keyed);
+    await vi.advanceTimersByTimeAsync(700);
+    full.pop();
+    const ends = await success(Promise.allSettled([first, launchFirstAvailable(inSubnets(ec2), keyed)]));
+    const [low, high] = aws
+      .instances()
+      .map(({ InstanceId }) => InstanceId)
+      .sort();
+    expect(ends.sort((a, b) => a.status.localeCompare(b.status))).toMatchObject([
+      { value: { Instances: [{ InstanceId: low }] } },
+      { reason: { reason: 'duplicate', instanceIds: [high] } },
+    ]);
+  });
+
+  test('once the earliest launch is terminated, a repeat gives the one that lives', async () => {
+    const { ec2, ids } = await launchedBefore();
+    const later = await success(runInstances(ec2, inSubnets(ec2)[2].input, keyed));
+    await success(ec2.send(new TerminateInstancesCommand({ InstanceIds: [ids[0].InstanceId!] })));
+    await vi.advanceTimersByTimeAsync(2000);
+    const { Instances } = await success(launchFirstAvailable(inSubnets(ec2), keyed));
+    expect(Instances).toMatchObject([{ InstanceId: later.Instances[0].InstanceId }]);
+  });
+
+  test.each([
+    ['is denied', 'denied', {}, 300],
+    ['hangs', 'hung-reply', {}, 15_200],
+    ['meets the deadline', 'hung-reply', { timeoutMs: 5000 }, 5000],
+  ] as const)('if the second look %s, the launch stands', async (_, effect, options, ms) => {
+    const { aws, ec2 } = world();
+    aws.inject({ action: 'DescribeInstances', effect, after: 1, times: Infinity });
+    expect(await outcome(launchFirstAvailable(inSubnets(ec2), { ...keyed, ...options }))).toMatchObject({
+      ok: true,
+      ms,
+    });
+  });
+
+  test('a stub gets one second look, and no pause', async () => {
+    const send = vi.fn(async ({ input }) => (input.MaxCount ? { Instances: [{ InstanceId: 'i-1' }] } : undefined));
+    expect(await outcome(launchFirstAvailable(inSubnets({ send } as never), keyed))).toMatchObject({ ok: true, ms: 0 });
+    expect(send).toHaveBeenCalledTimes(3);
+  });
+
+  test.each(['a\\b', 'a*', '?'])('a token like %s is no pattern to the look', async (text) => {
+    const w = crowded(['a']);
+    const withTokens = (client) =>
+      inSubnets(client).map(({ input }, i) => ({ client, input: { ...input, ClientToken: text + i } }));
+    await success(launchFirstAvailable(withTokens(w.ec2)));
+    expect((await success(launchFirstAvailable(withTokens(new EC2Client(w.aws.clientConfig))))).candidate).toBe(1);
+    expect(w.aws.instances()).toHaveLength(1);
   });
 
   test('a repeat gives the earlier launch, though an earlier candidate has room again, and findInstances finds it', async () => {

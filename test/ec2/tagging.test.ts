@@ -296,3 +296,30 @@ describe('TaggingError', () => {
     expect(untagged(w)).toEqual(dead.BlockDeviceMappings?.map(({ Ebs }) => Ebs?.VolumeId));
   });
 });
+
+describe('sending tags again as a precaution', () => {
+  const ofVolumes = { ...plain, TagSpecifications: specifications('volume') };
+
+  test.each(['CreateTags', 'DescribeInstances'])('ends at a denial of %s, and the launch stands', async (action) => {
+    const { aws, ec2, events, onEvent } = world({ region: 'us-gov-west-1' });
+    aws.inject({ action, effect: 'denied', times: Infinity });
+    await success(runInstances(ec2, ofVolumes, { onEvent }));
+    expect(events.at(-1)).toMatchObject({ type: 'tags-unconfirmed', resourceTypes: ['volume'] });
+  });
+
+  test('does not say at the deadline that tags are missing', async () => {
+    const { ec2 } = world({ region: 'us-gov-west-1' });
+    const { error } = await failure(runInstances(ec2, ofVolumes, { timeoutMs: 500 }));
+    expect(error).toMatchObject({ name: 'TaggingError', message: expect.stringContaining('tags may be missing') });
+  });
+
+  test.each([
+    [['volume'], specifications('network-interface', 'volume')],
+    ['dropped', specifications('instance')],
+  ])('does not excuse tags that were left out or dropped: %j', async (tagsAtLaunch, TagSpecifications) => {
+    const { aws, ec2 } = world({ region: 'us-gov-west-1', tagsAtLaunch: tagsAtLaunch as never });
+    aws.inject({ action: 'CreateTags', effect: 'denied', times: Infinity });
+    const { error } = await failure(runInstances(ec2, { ...plain, TagSpecifications }));
+    expect(error).toMatchObject({ name: 'TaggingError', message: expect.stringContaining('tags are missing') });
+  });
+});

@@ -254,7 +254,7 @@ describe("until: 'running'", () => {
       const w = behind(world({ ...ready, profileAtLaunch: 'dropped' }), async ({ forward }) =>
         skewed(await forward(), aheadMs),
       );
-      await success(runInstances(w.ec2, withProfile(), { idempotencyKey: 'k' }));
+      await failure(runInstances(w.ec2, withProfile(), { idempotencyKey: 'k', timeoutMs: 1000 }));
       await vi.advanceTimersByTimeAsync(ageMs);
       const { error } = await outcome(runInstances(w.ec2, withProfile(), { ...until, idempotencyKey: 'k' }));
       expect(w.sent('AssociateIamInstanceProfile')).toHaveLength(associations);

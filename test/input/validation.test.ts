@@ -277,3 +277,10 @@ test("only the first line of AWS's text is relayed, and not all of a long one", 
     expect(JSON.stringify([error.message, events])).not.toContain('SECRET');
   }
 });
+
+test("a group's id among the names is refused, with the field for it", async () => {
+  const { aws, ec2 } = world();
+  const { error } = await failure(runInstances(ec2, { ...plain, SecurityGroups: ['web', 'sg-0123'] }));
+  expect(error.issues).toMatchObject([{ path: 'SecurityGroups[1]', fix: 'Give it in SecurityGroupIds.' }]);
+  expect(aws.requests).toEqual([]);
+});

@@ -3,15 +3,19 @@ import { asDeadlineError, type Call } from '../../core/call.js';
 import { nothingWas } from '../../core/create.js';
 import { InvalidInputError, issue } from '../../core/errors.js';
 import { tokenFor } from '../../core/token.js';
+import { groupBy } from '../../util/group-by.js';
 import { listOf } from '../../util/text.js';
 import { idsOf } from '../instances/state.js';
 import { firstAttempt } from '../launch/attempt.js';
-import { findLaunch } from '../launch/find.js';
+import { byPrecedence, findLaunches } from '../launch/find.js';
 import type { Launched } from '../launch/request.js';
 import { candidateOf, candidateToken, possibleTokens, tokensOfKey } from '../launch/token.js';
 import { movable, type TagPlan } from '../tagging/plan.js';
 import { about } from './error.js';
 import type { Candidate } from './read.js';
+
+const ownTokensOf = ({ input: { ClientToken } }: Candidate): string[] =>
+  ClientToken ? [...possibleTokens(ClientToken).keys()] : [];
 
 /** Whether an instance can have come from an input, by what candidates differ in. */
 function fits(input: RunInstancesCommandInput, instance: Instance): boolean {
@@ -39,6 +43,17 @@ function planOf(call: Call, input: RunInstancesCommandInput, { ClientToken = '' 
   return { ...plan, moved: [...plan.moved, ...movable(input, plan, types)] };
 }
 
+/** Each client, with the tokens under which any call with this key, or these candidates' own tokens, can have launched. */
+export function tokensByClient(
+  { options: { idempotencyKey } }: Call,
+  candidates: Candidate[],
+): [EC2Client, string[]][] {
+  return [...groupBy(candidates, ({ client }) => client)].map(([ec2, its]) => [
+    ec2,
+    [...its.flatMap(ownTokensOf), ...(idempotencyKey ? tokensOfKey(idempotencyKey) : [])],
+  ]);
+}
+
 /**
  * Looks once, on every client, for what an earlier call launched under the same key or tokens. The launch is taken as
  * described and is not sent again: EC2 may have forgotten its token, or the list may have been reordered.
@@ -47,10 +62,7 @@ export async function findEarlier(
   call: Call,
   candidates: Candidate[],
 ): Promise<{ candidate: number; launched: Launched } | undefined> {
-  const { idempotencyKey } = call.options;
-  const ownTokens = candidates.map(({ input: { ClientToken } }) =>
-    ClientToken ? new Set(possibleTokens(ClientToken).keys()) : new Set<string>(),
-  );
+  const ownTokens = candidates.map((candidate) => new Set(ownTokensOf(candidate)));
   /** The one that the token names, or else the first that fits. */
   const indexOf = (ec2: EC2Client, instance: Instance): number => {
     const named = ownTokens.findIndex((tokens) => tokens.has(instance.ClientToken ?? ''));
@@ -59,18 +71,20 @@ export async function findEarlier(
   };
 
   call.describeWait('any earlier launch under this key to show');
-  const looks = [...new Set(candidates.map(({ client }) => client))].map(async (ec2) => {
-    const own = ownTokens.flatMap((tokens, i) => (candidates[i]?.client === ec2 ? [...tokens] : []));
-    const tokens = [...own, ...(idempotencyKey ? tokensOfKey(idempotencyKey) : [])];
+  const looks = tokensByClient(call, candidates).map(async ([ec2, tokens]) => {
     const sizeOf = (instance: Instance): number => candidates[indexOf(ec2, instance)]?.input.MaxCount ?? 1;
-    const reservation = await findLaunch(call, ec2, { tokens, mayBeNew: false, sizeOf }).catch((error: unknown) => {
+    const launches = await findLaunches(call, ec2, { tokens, mayBeNew: false, sizeOf }).catch((error: unknown) => {
       throw about(
         call,
         candidates.findIndex(({ client }) => client === ec2),
         asDeadlineError(error, nothingWas('created', true)),
       );
     });
-    return reservation.Instances.slice(0, 1).map((first) => ({ reservation, first, candidate: indexOf(ec2, first) }));
+    return launches.map((launch) => ({
+      launch,
+      first: launch.Instances[0],
+      candidate: indexOf(ec2, launch.Instances[0]),
+    }));
   });
   const found = await Promise.all(looks).catch(async (error: unknown) => {
     // The other regions' looks must not outlive the call.
@@ -81,13 +95,12 @@ export async function findEarlier(
   // Two clients of one region both show the launch, so the one that the token names comes first.
   const rank = ({ first, candidate }: { first: Instance; candidate: number }): number =>
     Number(ownTokens[candidate]?.has(first.ClientToken ?? '') ?? -1);
-  const [best] = found.flat().sort((a, b) => rank(b) - rank(a));
+  const [best] = found.flat().sort((a, b) => byPrecedence(a.launch, b.launch) || rank(b) - rank(a));
   if (!best) return undefined;
 
-  const { reservation, first, candidate } = best;
+  const { launch, first, candidate } = best;
   const input = candidates[candidate]?.input;
-  if (input)
-    return { candidate, launched: { output: { ...reservation, $metadata: {} }, plan: planOf(call, input, first) } };
-  const problem = `An earlier call with this key launched ${listOf(idsOf(reservation.Instances))}, which none of these would launch.`;
+  if (input) return { candidate, launched: { output: { ...launch, $metadata: {} }, plan: planOf(call, input, first) } };
+  const problem = `An earlier call with this key launched ${listOf(idsOf(launch.Instances))}, which none of these would launch.`;
   throw new InvalidInputError(issue('candidates', problem, 'Give the same candidates, or a new key.'));
 }

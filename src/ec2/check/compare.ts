@@ -1,5 +1,4 @@
-import type { EbsBlockDevice, Instance, NetworkInterface, Volume } from '@aws-sdk/client-ec2';
-import { nameOf } from '../../iam/profile.js';
+import type { InstanceNetworkInterface, NetworkInterface, Volume } from '@aws-sdk/client-ec2';
 import { missingTags, type Tag, tagValue } from '../../input/tags.js';
 import { relay } from '../../util/text.js';
 import { isDead, reasonOf } from '../instances/state.js';
@@ -10,25 +9,14 @@ import {
   deviceKey,
   devicesOf,
   isSuppressed,
+  type Launch,
   ownInterfaces,
   ownVolumes,
+  slotOf,
 } from '../launch/blueprint.js';
 import { tagsFor } from '../tagging/plan.js';
-
-/** One way in which an instance is not what was asked for. */
-export interface Difference {
-  /** Such as `InstanceType`, `Tags[Name]` or `BlockDeviceMappings[/dev/sdf].Ebs.VolumeSize`. */
-  path: string;
-  expected: string | number | boolean;
-  /** `undefined` for something that is not there. */
-  actual: string | number | boolean | undefined;
-}
-
-/** Something that was asked for and was not compared. */
-export interface Unverified {
-  path: string;
-  reason: string;
-}
+import { type Described, INSTANCE, INTERFACE, VOLUME } from './fields.js';
+import { byTable, type Difference, type Finding, NOT_SHOWN, type Unverified } from './finding.js';
 
 /** The answer of `checkInstance`. */
 export interface InstanceCheck {
@@ -40,36 +28,10 @@ export interface InstanceCheck {
 
 /** What EC2 says there is. */
 export interface Actual {
-  instance: Instance;
+  instance: Described;
   volumes: Volume[];
   interfaces: NetworkInterface[];
 }
-
-type Finding = Difference | Unverified;
-type Value = Difference['actual'];
-
-/** Only what the request set counts. */
-const differ = (path: string, expected: Value, actual: Value): Finding[] =>
-  expected === undefined || expected === '' || expected === actual ? [] : [{ path, expected, actual }];
-
-const isSet = (value: unknown): boolean =>
-  typeof value === 'object' && value !== null && !(value instanceof Date)
-    ? Object.values(value).some(isSet)
-    : value !== undefined && value !== '';
-
-/** Names the fields that are set, and never their values, which may be UserData. */
-const notCompared = (prefix: string, fields: object): Finding[] =>
-  Object.entries(fields).flatMap(([key, value]) =>
-    isSet(value) ? { path: prefix + key, reason: 'checkInstance does not compare this field.' } : [],
-  );
-
-const without = (fields: object, names: string[]): object =>
-  Object.fromEntries(Object.entries(fields).filter(([name]) => !names.includes(name)));
-
-const COMPARED = ['ImageId', 'InstanceType', 'IamInstanceProfile', 'BlockDeviceMappings', 'TagSpecifications'];
-const COMPARED_IN_VOLUME = ['VolumeSize', 'VolumeType', 'SnapshotId', 'Encrypted', 'KmsKeyId', 'DeleteOnTermination'];
-/** These say how to launch, not what an instance is like. A template counts through its own fields. */
-const ABOUT_THE_CALL = ['MinCount', 'MaxCount', 'ClientToken', 'DryRun', 'LaunchTemplate'];
 
 const compareTags = (prefix: string, wanted: Tag[], actual: Tag[] | undefined): Finding[] =>
   missingTags(wanted, actual).map(({ Key, Value = '' }) => ({
@@ -77,41 +39,6 @@ const compareTags = (prefix: string, wanted: Tag[], actual: Tag[] | undefined): 
     expected: Value,
     actual: tagValue(actual, Key),
   }));
-
-function compareProfile(
-  { Name, Arn }: Blueprint['launch']['IamInstanceProfile'] = {},
-  arn: string | undefined,
-): Finding[] {
-  const [field, expected, actual] = Name ? ['Name', Name, arn && nameOf(arn)] : ['Arn', Arn, arn];
-  // IAM's names ignore case.
-  return expected?.toLowerCase() === actual?.toLowerCase()
-    ? []
-    : differ(`IamInstanceProfile.${field}`, expected, actual);
-}
-
-function compareKey(path: string, key: string | undefined, arn: string | undefined): Finding[] {
-  if (key?.includes('alias/')) return [{ path, reason: 'EC2 reports the key, not its alias.' }];
-  return arn?.endsWith(`/${key}`) ? [] : differ(path, key, arn);
-}
-
-function compareVolume(path: string, wanted: EbsBlockDevice, volume: Volume): Finding[] {
-  // A volume's performance follows its type. The old types take no figure of their own; any later one is taken to.
-  const type = volume.VolumeType ?? '';
-  const takesIops = (wanted.VolumeType ?? type) === type && !/^(gp2|st1|sc1|standard|)$/.test(type);
-  const takesThroughput = takesIops && (type.startsWith('gp') || volume.Throughput !== undefined);
-  const compared = [...COMPARED_IN_VOLUME, takesIops ? 'Iops' : '', takesThroughput ? 'Throughput' : ''];
-  return [
-    ...differ(`${path}.VolumeSize`, wanted.VolumeSize, volume.Size),
-    ...differ(`${path}.VolumeType`, wanted.VolumeType, volume.VolumeType),
-    ...(takesIops ? differ(`${path}.Iops`, wanted.Iops, volume.Iops) : []),
-    ...(takesThroughput ? differ(`${path}.Throughput`, wanted.Throughput, volume.Throughput) : []),
-    ...differ(`${path}.SnapshotId`, wanted.SnapshotId, volume.SnapshotId),
-    // An account's default, or the snapshot, overrides a request for no encryption.
-    ...differ(`${path}.Encrypted`, wanted.Encrypted || undefined, volume.Encrypted),
-    ...compareKey(`${path}.KmsKeyId`, wanted.KmsKeyId, volume.KmsKeyId),
-    ...notCompared(`${path}.`, without(wanted, compared)),
-  ];
-}
 
 /** Three ways: the AMI and the request say which devices there must be, and the request alone what they must be like. */
 function compareDevices(blueprint: Blueprint, { instance, volumes }: Actual): Finding[] {
@@ -121,7 +48,7 @@ function compareDevices(blueprint: Blueprint, { instance, volumes }: Actual): Fi
     const attached = attachedAt(instance, device.DeviceName);
     if (isSuppressed(device)) {
       return attached && cameWithLaunch(attached, instance, false)
-        ? differ(path, 'no device', attached.Ebs?.VolumeId)
+        ? [{ path, expected: 'no device', actual: attached.Ebs?.VolumeId }]
         : [];
     }
     if (device.VirtualName) return [{ path, reason: 'EC2 does not report instance-store devices.' }];
@@ -131,16 +58,43 @@ function compareDevices(blueprint: Blueprint, { instance, volumes }: Actual): Fi
     // A template that cannot be read may have left out a volume of the AMI.
     if (!attached && !requested && blueprint.templateUnknown) return [];
     const volume = volumes.find(({ VolumeId }) => VolumeId === attached?.Ebs?.VolumeId);
-    if (!attached || !volume) return differ(path, 'attached', undefined);
-    return [
-      ...differ(
-        `${path}.Ebs.DeleteOnTermination`,
-        requested?.Ebs?.DeleteOnTermination,
-        attached.Ebs?.DeleteOnTermination,
-      ),
-      ...compareVolume(`${path}.Ebs`, requested?.Ebs ?? {}, volume),
-    ];
+    if (!attached || !volume) return [{ path, expected: 'attached', actual: undefined }];
+    // With another type, another performance is no news.
+    const isOtherType = (requested?.Ebs?.VolumeType ?? volume.VolumeType) !== volume.VolumeType;
+    const wanted = { ...requested?.Ebs, ...(isOtherType && { Iops: undefined, Throughput: undefined }) };
+    return byTable(VOLUME, wanted, { ...volume, Ebs: attached.Ebs }, `${path}.Ebs.`);
   });
+}
+
+function compareInterfaces(launch: Launch, instance: Described): Finding[] {
+  return (['NetworkInterfaces', 'SecondaryInterfaces'] as const).flatMap((list) =>
+    (launch[list] ?? []).flatMap((asked): Finding[] => {
+      const path = `${list}[${asked.NetworkCardIndex ? slotOf(asked) : (asked.DeviceIndex ?? 0)}]`;
+      // Every live instance has a network interface, so a reply with none is a fake's.
+      if (!instance.NetworkInterfaces?.length) return [{ path, ...NOT_SHOWN }];
+      const attached = instance[list]?.find(({ Attachment }) => slotOf(Attachment) === slotOf(asked));
+      if (!attached) return [{ path, expected: 'attached', actual: undefined }];
+      return byTable(INTERFACE, asked, { ...attached, State: instance.State }, `${path}.`);
+    }),
+  );
+}
+
+/** Ids and names make one set. */
+const withOneGroupList = ({ SecurityGroupIds = [], SecurityGroups = [], ...rest }: Launch): Launch => ({
+  ...rest,
+  [SecurityGroupIds.length > 0 ? 'SecurityGroupIds' : 'SecurityGroups']: [...SecurityGroupIds, ...SecurityGroups],
+});
+
+const compareFields = (launch: Launch, instance: Described): Finding[] => [
+  ...byTable(INSTANCE, withOneGroupList(launch), instance),
+  ...compareInterfaces(launch, instance),
+];
+
+/** AWS does not say whether a request's `MetadataOptions`, say, replace all of its template's, or only those that it sets. */
+function compareReplaced({ launch, merged }: Blueprint, instance: Described): Finding[] {
+  const known = new Set(compareFields(launch, instance).map(({ path }) => path));
+  const reason = "It may not be as in the template, but the request's own settings may have replaced that.";
+  return compareFields(merged, instance).flatMap(({ path }) => (known.has(path) ? [] : { path, reason }));
 }
 
 function compareAllTags(blueprint: Blueprint, { instance, volumes, interfaces }: Actual): Finding[] {
@@ -176,22 +130,21 @@ function findings(blueprint: Blueprint, actual: Actual): Finding[] {
   // A dead instance has lost its volumes and its profile, and listing those would only hide why.
   if (isDead(instance)) {
     const reason = `The instance is ${instance.State?.Name}, so nothing else was compared: ${relay(reasonOf(instance))}`;
-    return [...differ('State', 'not terminated', instance.State?.Name), { path: 'State', reason }];
+    return [
+      { path: 'State', expected: 'not terminated', actual: instance.State?.Name },
+      { path: 'State', reason },
+    ];
   }
   const gone = 'it no longer exists, or is no longer shared.';
   return [
-    ...(launch.ImageId?.startsWith('resolve:ssm:')
-      ? [{ path: 'ImageId', reason: 'It is a Systems Manager parameter, which may have changed since the launch.' }]
-      : differ('ImageId', launch.ImageId, instance.ImageId)),
-    ...differ('InstanceType', launch.InstanceType, instance.InstanceType),
-    ...compareProfile(launch.IamInstanceProfile, instance.IamInstanceProfile?.Arn),
+    ...compareFields(launch, instance),
+    ...compareReplaced(blueprint, instance),
     ...compareDevices(blueprint, actual),
     ...compareAllTags(blueprint, actual),
     ...(image
       ? []
       : [{ path: 'BlockDeviceMappings', reason: `The volumes of AMI ${instance.ImageId} are unknown: ${gone}` }]),
     ...(templateUnknown ? [{ path: 'LaunchTemplate', reason: `The template's settings are unknown: ${gone}` }] : []),
-    ...notCompared('', without(launch, [...COMPARED, ...ABOUT_THE_CALL])),
   ];
 }
 

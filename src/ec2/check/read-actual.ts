@@ -1,4 +1,5 @@
 import {
+  DescribeInstanceAttributeCommand,
   DescribeNetworkInterfacesCommand,
   DescribeVolumesCommand,
   type EC2Client,
@@ -9,12 +10,16 @@ import {
 import { batch } from '../../core/batch.js';
 import type { Call } from '../../core/call.js';
 import { allPages, orThrow } from '../../core/lookup.js';
-import { notFoundUpTo } from '../../core/retry.js';
+import { notFoundUpTo, request } from '../../core/retry.js';
+import { isNetwork } from '../../rules/classify.js';
+import { codeOf } from '../../rules/thrown.js';
 import { byIds } from '../instances/describe.js';
 import { isDead } from '../instances/state.js';
-import { type Blueprint, ownInterfaces } from '../launch/blueprint.js';
+import { type Blueprint, type Launch, ownInterfaces } from '../launch/blueprint.js';
 import { tagsFor } from '../tagging/plan.js';
 import type { Actual } from './compare.js';
+import { ATTRIBUTES, type Described } from './fields.js';
+import { isSet } from './finding.js';
 
 const VOLUMES = byIds<Volume>(
   'DescribeVolumes',
@@ -39,20 +44,39 @@ const INTERFACES = byIds<NetworkInterface>(
     ),
 );
 
-/** Describes an instance's volumes, and its interfaces if their tags were asked for. */
+/** Each takes a request, and a permission that a caller may lack, so only those that the launch sets are read. */
+async function readAttributes(
+  call: Call,
+  ec2: EC2Client,
+  { InstanceId }: Instance,
+  launch: Launch,
+): Promise<Described['attributes']> {
+  const attributes: Described['attributes'] = {};
+  for (const [field, Attribute] of Object.entries(ATTRIBUTES)) {
+    if (!isSet(launch[field as keyof Launch])) continue;
+    const command = (): DescribeInstanceAttributeCommand =>
+      new DescribeInstanceAttributeCommand({ InstanceId, Attribute });
+    const outcome = await request(call, ec2, 'DescribeInstanceAttribute', command);
+    if (outcome.type !== 'answered' && isNetwork(outcome.reason)) throw outcome.error;
+    attributes[field] = outcome.type === 'answered' ? outcome.output : codeOf(outcome.error);
+  }
+  return attributes;
+}
+
+/** Describes an instance's volumes and attributes, and its interfaces if their tags were asked for. */
 export async function readActual(
   call: Call,
   ec2: EC2Client,
   instance: Instance,
   blueprint: Blueprint,
 ): Promise<Actual> {
-  if (isDead(instance)) return { instance, volumes: [], interfaces: [] };
+  if (isDead(instance)) return { instance: { ...instance, attributes: {} }, volumes: [], interfaces: [] };
   const policy = notFoundUpTo(call.propagationTimeoutMs);
   const volumeIds = (instance.BlockDeviceMappings ?? []).flatMap(({ Ebs }) => Ebs?.VolumeId ?? []);
   const interfaces = tagsFor(blueprint.launch, 'network-interface').length ? ownInterfaces(instance, blueprint) : [];
   const interfaceIds = interfaces.flatMap(({ NetworkInterfaceId }) => NetworkInterfaceId ?? []);
   return {
-    instance,
+    instance: { ...instance, attributes: await readAttributes(call, ec2, instance, blueprint.launch) },
     volumes: orThrow(await batch(call, ec2, VOLUMES, volumeIds, { policy })),
     interfaces: orThrow(await batch(call, ec2, INTERFACES, interfaceIds, { policy })),
   };

@@ -1,53 +1,68 @@
-import type {
-  CreateFleetCommandInput,
-  CreateFleetCommandOutput,
-  CreateFleetInstance,
-  FleetLaunchTemplateOverridesRequest,
-} from '@aws-sdk/client-ec2';
-import type { Launch } from '../launch/blueprint.js';
+// Says whether an instant fleet has its capacity. Pure.
+import type { CreateFleetCommandInput, CreateFleetCommandOutput, CreateFleetInstance } from '@aws-sdk/client-ec2';
+import { sourcesOf } from './overrides.js';
 
 export const fleetIds = ({ Instances = [] }: CreateFleetCommandOutput): string[] =>
   Instances.flatMap(({ InstanceIds }) => InstanceIds ?? []);
 
-/** The parts of the request that can have launched an entry of the response. */
-function sourcesOf(
-  { LaunchTemplateConfigs = [] }: CreateFleetCommandInput,
-  { LaunchTemplateAndOverrides: used = {}, InstanceType }: CreateFleetInstance,
-): (FleetLaunchTemplateOverridesRequest & Pick<Launch, 'IamInstanceProfile' | 'LaunchTemplate'>)[] {
-  const shown: Record<string, unknown> = { InstanceType, ...used.LaunchTemplateSpecification, ...used.Overrides };
-  const fits = (source: object, ...keys: string[]): boolean =>
-    Object.entries(source).every(([key, value]) => !keys.includes(key) || (shown[key] ?? value) === value);
-  return LaunchTemplateConfigs.flatMap(({ LaunchTemplateSpecification: LaunchTemplate = {}, Overrides = [] }) =>
-    fits(LaunchTemplate, 'LaunchTemplateId', 'LaunchTemplateName')
-      ? (Overrides.length > 0 ? Overrides : [{}])
-          .filter((override) => fits(override, 'InstanceType', 'SubnetId', 'AvailabilityZone'))
-          .map((override) => ({ ...override, LaunchTemplate }))
-      : [],
-  );
+export const targetOf = (input: CreateFleetCommandInput): number =>
+  input.TargetCapacitySpecification?.TotalTargetCapacity ?? 1;
+
+/** A figure that is not known is NaN. All that is not Spot counts as On-Demand. */
+export interface Capacity {
+  total: number;
+  spot: number;
 }
 
-/** What an instance of the fleet was launched from, as far as its profile goes. */
-export function launchOf(input: CreateFleetCommandInput, output: CreateFleetCommandOutput, id = ''): Launch {
-  const entry = output.Instances?.find(({ InstanceIds }) => InstanceIds?.includes(id)) ?? {};
-  const [source] = sourcesOf(input, entry);
-  const LaunchTemplate = entry.LaunchTemplateAndOverrides?.LaunchTemplateSpecification ?? source?.LaunchTemplate;
-  return { IamInstanceProfile: source?.IamInstanceProfile, LaunchTemplate };
-}
-
-/** The capacity that was launched, or NaN where the response and the request do not say what an instance counts for. */
-export function launchedCapacity(input: CreateFleetCommandInput, { Instances = [] }: CreateFleetCommandOutput): number {
+/** The capacity that the reply shows. It does not say what an instance counts for in vCPUs or memory. */
+export function launchedCapacity(
+  input: CreateFleetCommandInput,
+  { Instances = [] }: CreateFleetCommandOutput,
+): Capacity {
   const plainWeight = (input.TargetCapacitySpecification?.TargetCapacityUnitType ?? 'units') === 'units' ? 1 : NaN;
-  return Instances.reduce((sum, entry) => {
+  const capacityOf = (entry: CreateFleetInstance): number => {
     const weights = new Set(sourcesOf(input, entry).map(({ WeightedCapacity }) => WeightedCapacity ?? plainWeight));
     const [asked = plainWeight] = weights.size > 1 ? [NaN] : weights;
     const count = entry.InstanceIds?.length;
-    return count ? sum + count * (entry.LaunchTemplateAndOverrides?.Overrides?.WeightedCapacity ?? asked) : sum;
-  }, 0);
+    return count ? count * (entry.LaunchTemplateAndOverrides?.Overrides?.WeightedCapacity ?? asked) : 0;
+  };
+  const sum = (share: (entry: CreateFleetInstance) => number): number =>
+    Instances.reduce((total, entry) => total + capacityOf(entry) * share(entry), 0);
+  return { total: sum(() => 1), spot: sum(({ Lifecycle }) => (Lifecycle ? Number(Lifecycle === 'spot') : NaN)) };
 }
 
-/** The least capacity that is a success: the target, or the minimum where the request gives one. */
-export function neededCapacity(input: CreateFleetCommandInput): number {
-  const target = input.TargetCapacitySpecification?.TotalTargetCapacity ?? 1;
-  const minimum = (input.SpotOptions?.MinTargetCapacity ?? 0) + (input.OnDemandOptions?.MinTargetCapacity ?? 0);
-  return Math.min(target, minimum || target);
+export interface Demand {
+  /** Such as "a Spot capacity". */
+  what: string;
+  needed: number;
+  launched: number;
+}
+
+/** What a success needs: the target or, where a minimum is given, of each market its minimum or else its share. */
+export function demandsOn(input: CreateFleetCommandInput, { total, spot }: Capacity): Demand[] {
+  const [spotMinimum, onDemandMinimum] = [input.SpotOptions, input.OnDemandOptions].map(
+    (one) => one?.MinTargetCapacity,
+  );
+  const target = targetOf(input);
+  const whole = (minimum?: number): Demand[] => [
+    { what: 'a capacity', needed: Math.min(target, minimum || target), launched: total },
+  ];
+  if (!spotMinimum && !onDemandMinimum) return whole();
+
+  const {
+    OnDemandTargetCapacity = 0,
+    SpotTargetCapacity = 0,
+    DefaultTargetCapacityType = onDemandMinimum ? 'on-demand' : 'spot',
+  } = input.TargetCapacitySpecification ?? {};
+  const spotShare = DefaultTargetCapacityType === 'spot' ? target - OnDemandTargetCapacity : SpotTargetCapacity;
+  if (spotShare <= 0) return whole(onDemandMinimum);
+  if (spotShare >= target) return whole(spotMinimum);
+  return [
+    { what: 'a Spot capacity', needed: Math.min(spotShare, spotMinimum || Infinity), launched: spot },
+    {
+      what: 'an On-Demand capacity',
+      needed: Math.min(target - spotShare, onDemandMinimum || Infinity),
+      launched: total - spot,
+    },
+  ];
 }

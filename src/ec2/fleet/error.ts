@@ -3,7 +3,7 @@ import { SettleError } from '../../core/errors.js';
 import { capped, relay } from '../../util/text.js';
 import { fleetIds } from './capacity.js';
 
-/** An instant fleet is empty, or short of its capacity. */
+/** An instant fleet is empty, is short of its capacity, or has errors and could not be counted. */
 export class FleetError extends SettleError {
   override readonly name = 'FleetError';
   readonly created: 'no' | 'yes';
@@ -14,18 +14,19 @@ export class FleetError extends SettleError {
     /** AWS's response, with its `Errors`. */
     readonly output: CreateFleetCommandOutput,
     readonly instanceIds: string[],
+    cause?: unknown,
   ) {
-    super(message);
+    super(message, cause);
     this.created = instanceIds.length > 0 ? 'yes' : 'no';
   }
 }
 
-export function fleetError(output: CreateFleetCommandOutput, summary: string): FleetError {
+export function fleetError(output: CreateFleetCommandOutput, summary: string, cause?: unknown): FleetError {
   const entries = new Set(
     output.Errors?.map((entry) => `\n- ${relay(`${entry.ErrorCode}: ${entry.ErrorMessage || 'no message'}`)}`),
   );
   const rest = entries.size > 10 ? '\nMore are in error.output.Errors.' : '';
-  return new FleetError(summary + [...entries].slice(0, 10).join('') + rest, output, fleetIds(output));
+  return new FleetError(summary + [...entries].slice(0, 10).join('') + rest, output, fleetIds(output), cause);
 }
 
 /** Its first line, which other messages relay, has each reason. `ending` says what the whole call launched. */

@@ -2,12 +2,11 @@ import {
   CreateFleetCommand,
   type CreateFleetCommandInput,
   type CreateFleetCommandOutput,
-  DescribeFleetsCommand,
   type EC2Client,
 } from '@aws-sdk/client-ec2';
 import { type Call, replyOf } from '../../core/call.js';
 import { type Attempt, create, nothingWas } from '../../core/create.js';
-import { onlyThrottles, request } from '../../core/retry.js';
+import { onlyThrottles } from '../../core/retry.js';
 import { deriveToken, isRepeatable, tokenFor } from '../../core/token.js';
 import { diagnoseProfile } from '../../iam/diagnosis.js';
 import { pacerFor } from '../../pacing/pacer.js';
@@ -16,7 +15,8 @@ import type { Reason } from '../../rules/launch.js';
 import { type Failure, noAnswer, type Outcome } from '../../sdk/outcome.js';
 import { send } from '../../sdk/send.js';
 import { now } from '../../util/clock.js';
-import { fleetIds, neededCapacity } from './capacity.js';
+import { fleetIds, targetOf } from './capacity.js';
+import { describeFleet } from './count.js';
 import { emptyFleetError, FleetError } from './error.js';
 
 type Output = CreateFleetCommandOutput;
@@ -50,10 +50,8 @@ function refusalIn(call: Call, output: Output): Failure {
 
 /** Whether a fleet is an earlier call's. This only saves time, so it needs no permission. */
 async function isEarlier(call: Call, ec2: EC2Client, id: string): Promise<boolean> {
-  const command = (): DescribeFleetsCommand => new DescribeFleetsCommand({ FleetIds: [id] });
-  const outcome = await request(call, ec2, 'DescribeFleets', command, onlyThrottles);
-  const createdAt = outcome.type === 'answered' ? outcome.output?.Fleets?.[0]?.CreateTime : undefined;
-  return Number(createdAt) < call.startedOn(ec2);
+  const fleet = await describeFleet(call, ec2, id, onlyThrottles).catch(() => undefined);
+  return Number(fleet?.CreateTime) < call.startedOn(ec2);
 }
 
 /**
@@ -74,7 +72,7 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
     const output = replyOf(call, operation, outcome.output);
     if (fleetIds(output).length > 0) return outcome;
     if (!output.FleetId && !output.Errors?.length && output.$metadata?.httpStatusCode) return noAnswer('a fleet');
-    const isEmpty = input.Type === 'instant' && neededCapacity(input) > 0;
+    const isEmpty = input.Type === 'instant' && targetOf(input) > 0;
     return isEmpty ? refusalIn(call, output) : outcome;
   };
 

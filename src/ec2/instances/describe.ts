@@ -12,6 +12,7 @@ import { notFoundUpTo } from '../../core/retry.js';
 import { messageOf } from '../../rules/thrown.js';
 import type { Failure } from '../../sdk/outcome.js';
 import { filterValueOf } from '../launch/token.js';
+import { literal } from './filter.js';
 
 /** A call takes at most this many filter values. */
 const MOST_IDS = 200;
@@ -43,7 +44,9 @@ export function byIds<Item>(
   const fetch = async (ids: string[], send: Send): Promise<Found<Item>> => {
     const first = await describe(send, ids);
     if (first.failure?.reason !== 'not-found' || ids.length === 1) return first;
-    const { items, failure = first.failure } = await describe(send, undefined, [{ Name: filterName, Values: ids }]);
+    const { items, failure = first.failure } = await describe(send, undefined, [
+      { Name: filterName, Values: ids.map(literal) },
+    ]);
     const isRefused = failure !== first.failure && (failure.reason === 'other' || failure.reason === 'not-found');
     return isRefused ? narrow(ids, send, first.failure) : { items, failure };
   };

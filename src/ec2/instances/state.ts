@@ -1,4 +1,4 @@
-import type { Instance } from '@aws-sdk/client-ec2';
+import type { Instance, InstanceNetworkInterface } from '@aws-sdk/client-ec2';
 
 /** The SDK's `Instance`, with the id that it always has here. */
 export interface KnownInstance extends Instance {
@@ -14,5 +14,12 @@ export const isDead = ({ State }: Instance): boolean => State?.Name === 'shuttin
 export const reasonOf = ({ StateReason, StateTransitionReason }: Instance): string =>
   StateReason?.Message || StateTransitionReason || 'AWS gave no reason';
 
+export const primaryInterface = ({ NetworkInterfaces }: Instance): InstanceNetworkInterface | undefined =>
+  NetworkInterfaces?.find(({ Attachment }) => Attachment?.DeviceIndex === 0 && !Attachment.NetworkCardIndex);
+
+/** When it was launched, or NaN if a fake does not say. `LaunchTime` moves with every start, and the attach time does not. */
+export const launchedAt = (instance: Instance): number =>
+  Number(primaryInterface(instance)?.Attachment?.AttachTime ?? instance.LaunchTime);
+
 /** Whether all that the instance's launch made must have shown by this time, on AWS's clock. */
-export const isSettled = ({ LaunchTime }: Instance, at: number): boolean => at - Number(LaunchTime ?? at) > 180_000;
+export const isSettled = (instance: Instance, at: number): boolean => at - launchedAt(instance) > 180_000;

@@ -8,6 +8,7 @@ import type {
   RunInstancesCommandInput,
 } from '@aws-sdk/client-ec2';
 import { groupBy } from '../../util/group-by.js';
+import { isPlain } from '../../util/plain.js';
 import { isPending } from '../instances/state.js';
 
 /** A request, or the data of a launch template. */
@@ -17,6 +18,8 @@ export type Launch = Partial<RunInstancesCommandInput>;
 export interface Blueprint {
   /** The request, laid over its launch template. */
   launch: Launch;
+  /** The same, if EC2 also keeps those of the template's settings that a structure of the request leaves out. */
+  merged: Launch;
   /** Absent if the AMI is gone, or may not be read. */
   image: Image | undefined;
   /** Likewise for the template, if the request names one. */
@@ -26,7 +29,8 @@ export interface Blueprint {
 /** `/dev/sdf` and `sdf` are one device. */
 export const deviceKey = (name = ''): string => name.replace(/^\/dev\//, '');
 
-const slotOf = ({ NetworkCardIndex = 0, DeviceIndex = 0 }: InstanceNetworkInterfaceSpecification = {}): string =>
+type Slot = Pick<InstanceNetworkInterfaceSpecification, 'NetworkCardIndex' | 'DeviceIndex'>;
+export const slotOf = ({ NetworkCardIndex = 0, DeviceIndex = 0 }: Slot = {}): string =>
   `${NetworkCardIndex}/${DeviceIndex}`;
 
 /** Of the items with one key, keeps the last. */
@@ -37,15 +41,35 @@ const lastBy = <Item>(key: (item: Item) => unknown, ...lists: (Item[] | undefine
 const mergeDevices = (...lists: (BlockDeviceMapping[] | undefined)[]): BlockDeviceMapping[] =>
   lastBy(({ DeviceName }) => deviceKey(DeviceName), ...lists);
 
+/** Beside an `Ebs` that says something, a template's `NoDevice: '0'` does nothing: hashicorp/terraform-provider-aws#6433 */
+const asLaunched = (device: BlockDeviceMapping): BlockDeviceMapping =>
+  device.NoDevice && Object.keys(device.Ebs ?? {}).length > 0 ? { ...device, NoDevice: undefined } : device;
+
+/** A template, less what the request says in another field: its security groups, or its subnet. */
+function lessOverridden(template: Launch, request: Launch): Launch {
+  const { SecurityGroupIds, SecurityGroups, NetworkInterfaces, SubnetId } = request;
+  const primary = NetworkInterfaces?.find((one) => slotOf(one) === slotOf());
+  const hasGroups = [SecurityGroupIds, SecurityGroups, primary?.Groups].some((list) => list?.length);
+  const overridden = { ...(hasGroups && { Groups: undefined }), ...(SubnetId && { SubnetId: undefined }) };
+  return {
+    ...template,
+    ...(hasGroups && { SecurityGroupIds: undefined, SecurityGroups: undefined }),
+    NetworkInterfaces: template.NetworkInterfaces?.map((one) =>
+      slotOf(one) === slotOf() ? { ...one, ...overridden } : one,
+    ),
+  };
+}
+
 /** A request's own fields win over its template's: device by device, interface by interface, and tag by tag. */
-export function overTemplate(request: Launch, template: Launch = {}): Launch {
+export function overTemplate(request: Launch, given: Launch = {}): Pick<Blueprint, 'launch' | 'merged'> {
+  const template = lessOverridden(given, request);
   const specifications = [...(template.TagSpecifications ?? []), ...(request.TagSpecifications ?? [])];
   const profile = request.IamInstanceProfile;
-  return {
+  const launch: Launch = {
     ...template,
     ...request,
     IamInstanceProfile: profile?.Name || profile?.Arn ? profile : template.IamInstanceProfile,
-    BlockDeviceMappings: mergeDevices(template.BlockDeviceMappings, request.BlockDeviceMappings),
+    BlockDeviceMappings: mergeDevices(template.BlockDeviceMappings?.map(asLaunched), request.BlockDeviceMappings),
     NetworkInterfaces: lastBy(slotOf, template.NetworkInterfaces, request.NetworkInterfaces),
     TagSpecifications: [...groupBy(specifications, ({ ResourceType }) => ResourceType)].map(
       ([ResourceType, ofType]) => ({
@@ -57,6 +81,16 @@ export function overTemplate(request: Launch, template: Launch = {}): Launch {
       }),
     ),
   };
+  const structures = Object.entries(template).flatMap(([key, value]) =>
+    isPlain(value) && key !== 'IamInstanceProfile'
+      ? [[key, { ...value, ...(launch[key as keyof Launch] as object) }]]
+      : [],
+  );
+  const NetworkInterfaces = launch.NetworkInterfaces?.map((own) => ({
+    ...template.NetworkInterfaces?.find((one) => slotOf(one) === slotOf(own)),
+    ...own,
+  }));
+  return { launch, merged: { ...launch, ...(Object.fromEntries(structures) as Launch), NetworkInterfaces } };
 }
 
 /** Every device that the AMI or the request names, as the request leaves it. */

@@ -1,15 +1,62 @@
 import type { EC2Client, Instance, Reservation } from '@aws-sdk/client-ec2';
-import { batch } from '../../core/batch.js';
+import { batch, type BatchOptions } from '../../core/batch.js';
 import type { Call } from '../../core/call.js';
-import { orThrow } from '../../core/lookup.js';
+import { type Found, orThrow } from '../../core/lookup.js';
 import { AGAIN, poll } from '../../core/poll.js';
 import { onlyThrottles } from '../../core/retry.js';
 import { awsTime, isStubbed } from '../../sdk/client.js';
 import { RESERVATIONS_BY_TOKEN } from '../instances/describe.js';
-import { filterValueOf } from './token.js';
+import { idsOf, isDead, launchedAt } from '../instances/state.js';
+import { familyOf, filterValueOf } from './token.js';
+
+/** The instances of one launch, dead ones too, as far as they have shown. */
+export type FoundLaunch = Reservation & { Instances: [Instance, ...Instance[]] };
+
+export const isLive = ({ Instances }: FoundLaunch): boolean => !Instances.every(isDead);
+
+/**
+ * Orders a key's launches, so that every caller picks the same one: live before dead, then by time, then by id. Only
+ * whole seconds count, which is how AWS gives the time.
+ */
+export function byPrecedence(a: FoundLaunch, b: FoundLaunch): number {
+  const second = ({ Instances }: FoundLaunch): number => Math.floor(Math.min(...Instances.map(launchedAt)) / 1000);
+  const [one = '', other = ''] = [a, b].map(({ Instances }) => idsOf(Instances).sort()[0]);
+  return Number(isLive(b)) - Number(isLive(a)) || second(a) - second(b) || Number(one > other) - Number(one < other);
+}
+
+/** A launch can come in several pieces: on several pages, or from several looks. The later piece is the newer. */
+function joined(pieces: Reservation[]): FoundLaunch[] {
+  const launches = new Map<unknown, FoundLaunch>();
+  for (const piece of pieces) {
+    const key = piece.ReservationId ?? piece.Instances?.[0]?.ClientToken;
+    const all = [...(launches.get(key)?.Instances ?? []), ...(piece.Instances ?? [])];
+    const [first, ...rest] = new Map(all.map((instance) => [instance.InstanceId, instance])).values();
+    if (first) launches.set(key, { ...piece, Instances: [first, ...rest] });
+  }
+  return [...launches.values()].sort(byPrecedence);
+}
+
+/** Looks once for the launches under some tokens, or families of tokens, and gives them by precedence. */
+export async function launchesUnder(
+  call: Call,
+  ec2: EC2Client,
+  tokens: string[],
+  options?: BatchOptions,
+): Promise<Found<FoundLaunch>> {
+  const { items, failure } = await batch(
+    call,
+    ec2,
+    RESERVATIONS_BY_TOKEN,
+    [...new Set(tokens.map(filterValueOf))],
+    options,
+  );
+  // The filter for one candidate's token finds the others' too.
+  const isAsked = ({ ClientToken = '' }: Instance): boolean =>
+    tokens.includes(ClientToken) || tokens.includes(familyOf(ClientToken));
+  return { items: joined(items.map((one) => ({ ...one, Instances: one.Instances?.filter(isAsked) }))), failure };
+}
 
 export interface Search {
-  /** Tokens, or the filter value for a key's candidates. */
   tokens: string[];
   /** Whether a launch may have been made moments ago, so that "none" needs the grace time. */
   mayBeNew: boolean;
@@ -19,38 +66,21 @@ export interface Search {
   optional?: boolean;
 }
 
-/**
- * Finds the instances that were launched under some tokens, dead ones too, in one reservation. A launch shows bit by
- * bit, so unless it is known to be whole, it is watched until it is as old as the grace time.
- */
-export function findLaunch(
-  call: Call,
-  ec2: EC2Client,
-  search: Search,
-): Promise<Reservation & { Instances: Instance[] }> {
+/** A launch shows bit by bit, so unless it is known to be whole, it is watched until it is as old as the grace time. */
+export function findLaunches(call: Call, ec2: EC2Client, search: Search): Promise<FoundLaunch[]> {
   const { tokens, mayBeNew, sizeOf, optional } = search;
-  const values = [...new Set(tokens.map(filterValueOf))];
-  const seen = new Map<unknown, Instance>();
-  let reservation: Reservation | undefined;
-  const isOld = ({ LaunchTime }: Instance): boolean =>
-    // A stub that gives no time has no delays either.
-    LaunchTime ? awsTime(ec2) - Number(LaunchTime) >= call.notFoundGraceMs : isStubbed(ec2);
+  let launches: FoundLaunch[] = [];
+  // A stub that gives no time has no delays either.
+  const isOld = (instance: Instance): boolean =>
+    instance.LaunchTime ? awsTime(ec2) - launchedAt(instance) >= call.notFoundGraceMs : isStubbed(ec2);
+  const isWhole = ({ Instances }: FoundLaunch): boolean =>
+    Instances.length >= (sizeOf?.(Instances[0]) ?? Infinity) || Instances.every(isOld);
 
   return poll(call, async (grace) => {
     const isLast = grace.isOver();
     const options = { alone: isLast || !mayBeNew, policy: optional ? onlyThrottles : undefined };
-    const found = await batch(call, ec2, RESERVATIONS_BY_TOKEN, values, options);
-    for (const one of optional ? found.items : orThrow(found)) {
-      // The filter for one candidate's token finds the others' too.
-      const instances = one.Instances?.filter(
-        ({ ClientToken = '' }) => tokens.includes(ClientToken) || tokens.includes(filterValueOf(ClientToken)),
-      );
-      for (const instance of instances ?? []) seen.set(instance.InstanceId, instance);
-      if (instances?.length) reservation ??= one;
-    }
-    const Instances = [...seen.values()];
-    const [first] = Instances;
-    const isWhole = first ? Instances.length >= (sizeOf?.(first) ?? Infinity) || Instances.every(isOld) : !mayBeNew;
-    return isWhole || isLast ? { ...reservation, Instances } : AGAIN;
+    const found = await launchesUnder(call, ec2, tokens, options);
+    launches = joined([...launches, ...(optional ? found.items : orThrow(found))]);
+    return isLast || (launches.length > 0 ? launches.every(isWhole) : !mayBeNew) ? launches : AGAIN;
   });
 }

@@ -68,7 +68,7 @@ export async function readBlueprint(
   const reference = input.LaunchTemplate;
   const template = reference && first(await readTemplate(call, ec2, reference));
   return {
-    launch: overTemplate(input, template),
+    ...overTemplate(input, template),
     image: imageId ? first(await readImage(call, ec2, imageId)) : undefined,
     templateUnknown: Boolean(reference && !template),
   };

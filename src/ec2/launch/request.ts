@@ -4,22 +4,25 @@ import {
   type RunInstancesCommandInput,
   type RunInstancesCommandOutput,
 } from '@aws-sdk/client-ec2';
-import { type Call, replyOf } from '../../core/call.js';
+import { type Call, replyOf, withPart } from '../../core/call.js';
 import { create } from '../../core/create.js';
 import { InvalidInputError, issue } from '../../core/errors.js';
+import { onlyThrottles } from '../../core/retry.js';
 import { isRepeatable, tokenFor } from '../../core/token.js';
 import { diagnoseProfile } from '../../iam/diagnosis.js';
 import { describeTemplate, profileSource } from '../../iam/source.js';
 import { gateFor } from '../../pacing/gate.js';
 import { pacerFor } from '../../pacing/pacer.js';
 import { isAboutTags } from '../../rules/classify.js';
-import { regionOf } from '../../sdk/client.js';
+import { isStubbed, regionOf } from '../../sdk/client.js';
 import { answered, noAnswer, type Outcome } from '../../sdk/outcome.js';
 import { send } from '../../sdk/send.js';
 import { relay } from '../../util/text.js';
 import { carries, leftOut, type Movable, movable, refusedTypes, type TagPlan, withoutTags } from '../tagging/plan.js';
 import { firstAttempt, type LaunchAttempt, leavingOut, startingWithout } from './attempt.js';
-import { findLaunch } from './find.js';
+import { findLaunches, launchesUnder } from './find.js';
+import { mayNotTakeTags } from './partition.js';
+import { possibleTokens } from './token.js';
 
 type Input = RunInstancesCommandInput;
 type Output = RunInstancesCommandOutput;
@@ -68,19 +71,53 @@ function withoutRemembered(call: Call, ec2: EC2Client, input: Input, attempt: La
   return startingWithout(attempt, moved);
 }
 
-/** Gets the instances launched, once, with as many of their tags as EC2 takes. */
-export async function requestLaunch(call: Call, ec2: EC2Client, input: Input, howToSettle?: string): Promise<Launched> {
+/** A look that only guards against a rare case must not hold up the launch for long. */
+const LOOK_MS = 3000;
+
+/**
+ * An earlier call with this key may have fallen back, under another token, where EC2 would now take the tags. This call
+ * then goes under that token too, so that EC2 gives the same instances, and still checks the input.
+ */
+async function asLaunchedBefore(
+  call: Call,
+  ec2: EC2Client,
+  input: Input,
+  first: LaunchAttempt,
+): Promise<LaunchAttempt> {
+  const hasTags = movable(input, first.plan).length > 0 && call.options.tagging !== 'at-launch';
+  if (!hasTags || isStubbed(ec2) || !(await mayNotTakeTags(ec2, call.signal))) return first;
+  const tokens = possibleTokens(first.token);
+  const look = withPart(call, LOOK_MS, (part) =>
+    launchesUnder(part, ec2, [...tokens.keys()], { policy: onlyThrottles }),
+  );
+  const [launch] = (await look.catch(() => undefined))?.items ?? [];
+  const types = tokens.get(launch?.Instances[0].ClientToken ?? '') ?? [];
+  if (types.length === 0) return first;
+  const moved = movable(input, first.plan, types);
+  if (moved.length > 0) announceFallback(call, moved);
+  const known: string[] = [...leftOut(first.plan), ...moved];
+  return leavingOut(first, { moved, skipped: types.filter((type) => !known.includes(type)) });
+}
+
+/** Gets the instances launched, once, with as many of their tags as EC2 takes. A `candidate`'s call has looked already. */
+export async function requestLaunch(
+  call: Call,
+  ec2: EC2Client,
+  input: Input,
+  candidate?: { howToSettle: string },
+): Promise<Launched> {
   const { tagging = 'auto', idempotencyKey } = call.options;
   const { profile, origin } = profileSource(input);
   const gate = gateFor(call, ec2, `${await regionOf(ec2, call.signal)} ${profile ?? origin}`);
   const pacer = pacerFor(call, ec2, operation);
   const repeatable = isRepeatable(call, input);
+  const first = firstAttempt(input, tokenFor(operation, input.ClientToken, idempotencyKey), tagging === 'after-launch');
 
   const { output, attempt } = await create<Output, LaunchAttempt>(call, {
     operation,
-    first: firstAttempt(input, tokenFor(operation, input.ClientToken, idempotencyKey), tagging === 'after-launch'),
+    first: repeatable && !candidate ? await asLaunchedBefore(call, ec2, input, first) : first,
     repeatable,
-    howToSettle,
+    howToSettle: candidate?.howToSettle,
     diagnosis: diagnoseProfile(call, operation, input),
 
     send: (planned, mayExist) =>
@@ -109,8 +146,8 @@ export async function requestLaunch(call: Call, ec2: EC2Client, input: Input, ho
         optional: !mayExist,
         sizeOf: () => input.MaxCount ?? 1,
       };
-      const found = mayExist || repeatable ? await findLaunch(call, ec2, search) : undefined;
-      if (found?.Instances.length) return answered({ ...found, $metadata: {} });
+      const [found] = mayExist || repeatable ? await findLaunches(call, ec2, search) : [];
+      if (found) return answered({ ...found, $metadata: {} });
       if (skipped) {
         const message = `The launch creates no ${skipped}, so there is none to tag.`;
         call.emit({ type: 'tags-skipped', resourceType: skipped }, message);

@@ -1,6 +1,7 @@
 // The tokens of a launch are a stored format: any change here would make a repeated call launch twice.
 import { randomUUID } from 'node:crypto';
 import { deriveToken, tokenFor } from '../../core/token.js';
+import { literal } from '../instances/filter.js';
 import { MOVABLE } from '../tagging/plan.js';
 
 /** Every type that RunInstances takes tags for, sorted. */
@@ -28,11 +29,12 @@ export const tokenWithout = (token: string, types: string[]): string =>
 /** The candidate that a token is of, if it is one's. */
 export const candidateOf = (token = ''): number => Number(CANDIDATE.exec(token)?.groups?.index);
 
-/** The value of a `client-token` filter that finds this token. */
-export function filterValueOf(token = ''): string {
-  const prefix = CANDIDATE.exec(token)?.groups?.prefix;
-  return prefix ? `${prefix}*` : token;
-}
+/** What a candidate's token shares with the others of its key. Any other token stands for itself. */
+export const familyOf = (token = ''): string => CANDIDATE.exec(token)?.groups?.prefix ?? token;
+
+/** The value of a `client-token` filter that finds this token, or the tokens of this family. */
+export const filterValueOf = (token = ''): string =>
+  CANDIDATE.test(`${familyOf(token)}0`) ? `${familyOf(token)}*` : literal(token);
 
 /** Every token that a launch which began with this one can have ended under, with the tags that it then left out. */
 export function possibleTokens(token: string): Map<string, string[]> {
@@ -40,10 +42,10 @@ export function possibleTokens(token: string): Map<string, string[]> {
   return new Map(subsets.map((types) => [types.length > 0 ? tokenWithout(token, types) : token, types]));
 }
 
-/** Every token of a key's launches, by `runInstances` or by any candidate, as filter values. */
+/** Every token of a key's launches by `runInstances`, and the family of its candidates' tokens. */
 export const tokensOfKey = (key: string): string[] => [
   ...possibleTokens(tokenFor('RunInstances', undefined, key)).keys(),
-  `${candidatePrefix(key)}*`,
+  candidatePrefix(key),
 ];
 
 /**

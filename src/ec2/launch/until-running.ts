@@ -4,6 +4,7 @@ import type { Call } from '../../core/call.js';
 import { orThrow } from '../../core/lookup.js';
 import { AGAIN, poll } from '../../core/poll.js';
 import { type Policy, request } from '../../core/retry.js';
+import { nameOf } from '../../iam/profile.js';
 import { profileSource } from '../../iam/source.js';
 import { listOf, quote, relay } from '../../util/text.js';
 import { InstanceStateError } from '../instances/error.js';
@@ -43,18 +44,20 @@ async function associate(call: Call, ec2: EC2Client, instanceId: string, profile
   } else if (outcome.reason !== 'has-profile') throw outcome.error;
 }
 
+/** What an instance can have been launched from. Only for a fleet can there be several. */
+type LaunchesOf = (instance: Instance) => Launch[];
+
 /** EC2 can accept a launch with a very new profile, and attach none. */
-async function attachProfiles(
-  wait: InstanceWait,
-  launchOf: (instance: Instance) => Launch,
-  repeatable: boolean,
-): Promise<void> {
+async function attachProfiles(wait: InstanceWait, launchesOf: LaunchesOf, repeatable: boolean): Promise<void> {
   const { call, ec2 } = wait;
-  const wanted = new Map<string | undefined, string | undefined>();
+  const wanted = new Map<string | undefined, string[]>();
   const lacking = (): Instance[] =>
-    wait.instances().filter((one) => !one.IamInstanceProfile && wanted.get(one.InstanceId));
+    wait.instances().filter((one) => !one.IamInstanceProfile && wanted.has(one.InstanceId));
   for (const instance of wait.instances().filter(({ IamInstanceProfile }) => !IamInstanceProfile)) {
-    wanted.set(instance.InstanceId, await wantedProfile(call, ec2, launchOf(instance), instance));
+    const profiles: (string | undefined)[] = [];
+    for (const launch of launchesOf(instance)) profiles.push(await wantedProfile(call, ec2, launch, instance));
+    // An instance that may have been launched with no profile lacks none.
+    if (profiles.every((profile) => profile !== undefined)) wanted.set(instance.InstanceId, profiles);
   }
   if (lacking().length === 0) return;
 
@@ -69,14 +72,25 @@ async function attachProfiles(
       return lacking().length === 0 || (!grace.isOver(ms) && AGAIN);
     });
   if (await showsWithin(call.notFoundGraceMs)) return;
-  for (const id of idsOf(lacking())) await associate(call, ec2, id, wanted.get(id) ?? '');
+  const unsure: string[] = [];
+  for (const id of idsOf(lacking())) {
+    const [profile = '', ...others] = wanted.get(id) ?? [];
+    const isCertain = others.every((other) => nameOf(other).toLowerCase() === nameOf(profile).toLowerCase());
+    if (isCertain) await associate(call, ec2, id, profile);
+    else unsure.push(id);
+  }
+  if (unsure.length > 0) {
+    throw new Error(
+      `The fleet's reply does not show which override launched ${listOf(unsure)}, so none was associated.`,
+    );
+  }
   if (!(await showsWithin(call.propagationTimeoutMs))) throw new Error('It was associated, but has not shown.');
 }
 
 /** Waits until newly launched instances run, with their profile. Whatever stops it carries their ids. */
 export async function untilRunning(
   wait: InstanceWait,
-  launchOf: (instance: Instance) => Launch,
+  launchesOf: LaunchesOf,
   repeatable: boolean,
 ): Promise<Instance[]> {
   const failAs =
@@ -89,7 +103,7 @@ export async function untilRunning(
     .reach('running', wait.call.propagationTimeoutMs)
     .catch(failAs('timeout', 'The wait ended early.'));
   if (unknown.length > 0) throw wait.error('timeout', `EC2 launched ${listOf(unknown)}, but does not show it.`);
-  await attachProfiles(wait, launchOf, repeatable).catch(
+  await attachProfiles(wait, launchesOf, repeatable).catch(
     failAs('no-profile', 'An instance is running with no instance profile.'),
   );
   return wait.instances();

@@ -60,6 +60,14 @@ function deviceIssues(mappings: { DeviceName?: string | undefined }[] | undefine
   });
 }
 
+/** No group's name can start with `sg-`, and EC2 would only say that there is no such group. */
+const groupNameIssues = (names: string[] | undefined, path: string): InputIssue[] =>
+  itemsOf(names, path).flatMap(([name, at]) =>
+    name.startsWith('sg-')
+      ? issue(at, `${quote(name)} is an id, and this field takes names.`, 'Give it in SecurityGroupIds.')
+      : [],
+  );
+
 export function specificationIssues(
   specifications: TagSpecification[] | undefined,
   path: string,
@@ -85,6 +93,7 @@ export function launchIssues(
 ): InputIssue[] {
   return [
     ...profileIssues(launch.IamInstanceProfile, `${prefix}IamInstanceProfile`, partition),
+    ...groupNameIssues(launch.SecurityGroups, `${prefix}SecurityGroups`),
     ...deviceIssues(launch.BlockDeviceMappings, `${prefix}BlockDeviceMappings`),
     ...specificationIssues(launch.TagSpecifications, `${prefix}TagSpecifications`, allowPlaceholders),
   ];

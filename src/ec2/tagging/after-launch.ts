@@ -1,8 +1,9 @@
 import type { EC2Client, RunInstancesCommandInput, RunInstancesCommandOutput } from '@aws-sdk/client-ec2';
 import type { Call } from '../../core/call.js';
 import { tagValue } from '../../input/tags.js';
-import { hasCustomEndpoint, regionOf } from '../../sdk/client.js';
-import { partitionOf } from '../launch/partition.js';
+import { classifyError } from '../../rules/classify.js';
+import { regionOf } from '../../sdk/client.js';
+import { mayNotTakeTags } from '../launch/partition.js';
 import { taggingError } from './error.js';
 import { finishTagging } from './finish.js';
 import { startJob } from './job.js';
@@ -19,16 +20,18 @@ export async function addMissingTags(
 ): Promise<void> {
   const { tagging } = call.options;
   const instances = output.Instances ?? [];
-  const region = await regionOf(ec2, call.signal);
-  const mayDropTags = (region !== undefined && partitionOf(region) !== 'aws') || hasCustomEndpoint(ec2);
-  const doubt = mayDropTags ? doubtAbout(request, plan, instances) : undefined;
+  const possible = doubtAbout(request, plan, instances);
+  const doubt = possible && (await mayNotTakeTags(ec2, call.signal)) ? possible : undefined;
   const repairs = doubt === 'dropped' || (doubt && tagging !== 'at-launch') ? movable(request, plan) : [];
   const types = MOVABLE.filter((type) => plan.moved.includes(type) || repairs.includes(type));
   if (types.length === 0) return;
 
   // A repeat of this call judges by the instances' own tags whether all arrived, so a repair sets those last.
   if (doubt === 'dropped') types.push(...types.splice(0, 1));
-  const pending = pendingFor(request, types, instances, region);
+  // Where nothing shows that tags were dropped, sending them again is only a precaution, which must hold up no others.
+  const precautions = doubt === 'unconfirmed' ? repairs : [];
+  types.sort((a, b) => Number(precautions.includes(a)) - Number(precautions.includes(b)));
+  const pending = pendingFor(request, types, instances, await regionOf(ec2, call.signal));
   if (tagging === 'at-launch') {
     throw taggingError(output, pending, new Error("EC2 dropped the tags, and tagging is 'at-launch'."));
   }
@@ -39,7 +42,15 @@ export async function addMissingTags(
   // AWS has just given us the instances' ids, so "not found" is certainly a delay.
   const instanceWaitMs = (): number => call.propagationTimeoutMs;
   const stop = await finishTagging(startJob({ call, ec2, pending, instanceWaitMs, launched: instances }));
-  if (stop) throw taggingError(output, pending, stop.cause);
+  if (stop) {
+    const resourceTypes = pending.tags.map(({ resourceType }) => resourceType);
+    const isPrecaution = resourceTypes.every((type) => precautions.includes(type));
+    if (!isPrecaution || classifyError(stop.cause).reason !== 'denied') {
+      throw taggingError(output, pending, stop.cause, isPrecaution ? 'may be' : 'are');
+    }
+    const message = `EC2 accepted the tags at launch, and sending them again was denied, so these are unconfirmed: ${resourceTypes.join(', ')}.`;
+    call.emit({ type: 'tags-unconfirmed', resourceTypes }, message);
+  }
 
   // The response reads as it would have, had the tags gone with the launch.
   const added = types.includes('instance') ? tagsFor(request, 'instance') : [];

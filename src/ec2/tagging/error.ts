@@ -24,10 +24,15 @@ export class TaggingError extends SettleError {
   }
 }
 
-export function taggingError(output: RunInstancesCommandOutput, pending: PendingTags, cause: unknown): TaggingError {
+export function taggingError(
+  output: RunInstancesCommandOutput,
+  pending: PendingTags,
+  cause: unknown,
+  are: 'are' | 'may be' = 'are',
+): TaggingError {
   const ids = listOf(idsOf(output.Instances));
   const types = pending.tags.map(({ resourceType }) => resourceType).join(', ');
   const advice = pending.instanceIds.length > 0 ? ' Finish with resumeTagging(ec2, error.pending).' : '';
-  const message = `Launched ${ids}, but tags are missing (${types}). ${relay(cause)}${advice}`;
+  const message = `Launched ${ids}, but tags ${are} missing (${types}). ${relay(cause)}${advice}`;
   return new TaggingError(message, output, pending, cause);
 }

@@ -1,0 +1,299 @@
+// The table of fields that checkInstance compares, row by row.
+import * as EC2 from '@aws-sdk/client-ec2';
+import { checkInstance, createLaunchTemplate, runInstances } from 'aws-settle/ec2';
+import { describe, expect, test, vi } from 'vitest';
+import { failure, plain, specifications, success, untagged, useVirtualTime, world } from '../support/world.js';
+
+useVirtualTime();
+
+const MATCH = { matches: true, differences: [], unverified: [] };
+const pathsOf = (findings: { path: string }[]) => findings.map(({ path }) => path);
+
+/** Launches, from a template if there is one, and lets the instance grow old. */
+async function launched(fields: object, LaunchTemplateData?: object, options = {}) {
+  const w = world();
+  const LaunchTemplate = LaunchTemplateData && { LaunchTemplateName: 'base' };
+  if (LaunchTemplate) await success(createLaunchTemplate(w.ec2, { ...LaunchTemplate, LaunchTemplateData }));
+  const [{ InstanceId }] = (await success(runInstances(w.ec2, { ...plain, LaunchTemplate, ...fields }, options)))
+    .Instances;
+  await vi.advanceTimersByTimeAsync(600_000);
+  return {
+    ...w,
+    InstanceId,
+    check: (asked = fields) => success(checkInstance(w.ec2, InstanceId, { ...plain, LaunchTemplate, ...asked })),
+    change: (command) => success(w.ec2.send(command)),
+    /** From now on, DescribeInstances shows the instance with these fields. */
+    show(changes: object) {
+      const instance = { ...w.aws.instances()[0], ...changes };
+      w.aws.stub('DescribeInstances', () => ({ Reservations: [{ Instances: [instance] }] }));
+    },
+  };
+}
+
+/** A request that sets one field. */
+const setting = (path: string, value: unknown) =>
+  path
+    .split('.')
+    .reduceRight(
+      (inner, key) => (key.endsWith('[0]') ? { [key.slice(0, -3)]: [inner] } : { [key]: inner }),
+      value,
+    ) as object;
+
+/** A field, its value at the launch, and another. */
+// prettier-ignore
+const FIELDS: [string, unknown, unknown][] = [
+  ['SubnetId', 'subnet-a', 'subnet-b'],
+  ['SecurityGroupIds', ['sg-1', 'sg-2'], ['sg-1']],
+  ['SecurityGroupIds', ['sg-1'], ['sg-1', 'sg-2']],
+  ['SecurityGroups', ['web'], ['db']],
+  ['KeyName', 'one', 'two'],
+  ['KernelId', 'aki-1', 'aki-2'],
+  ['RamdiskId', 'ari-1', 'ari-2'],
+  ['EbsOptimized', true, false],
+  ['PrivateIpAddress', '172.31.0.9', '172.31.0.10'],
+  ['Ipv6AddressCount', 1, 2],
+  ['Ipv6Addresses', [{ Ipv6Address: '2001:db8::1' }], [{ Ipv6Address: '2001:db8::2' }]],
+  ['EnablePrimaryIpv6', false, true],
+  ['LicenseSpecifications', [{ LicenseConfigurationArn: 'a' }], [{ LicenseConfigurationArn: 'b' }]],
+  ['InstanceMarketOptions.MarketType', 'spot', 'capacity-block'],
+  ['Monitoring.Enabled', true, false],
+  ['Placement.AvailabilityZone', 'us-east-1b', 'us-east-1c'],
+  ['Placement.AvailabilityZoneId', 'use1-az1', 'use1-az2'],
+  ['Placement.Tenancy', 'default', 'dedicated'],
+  ['Placement.Tenancy', 'host', 'default'],
+  ['Placement.GroupName', 'one', 'two'],
+  ['Placement.GroupId', 'pg-1', 'pg-2'],
+  ['Placement.PartitionNumber', 1, 2],
+  ['Placement.Affinity', 'host', 'default'],
+  ['Placement.HostId', 'h-1', 'h-2'],
+  ['Placement.HostResourceGroupArn', 'a', 'b'],
+  ['Placement.SpreadDomain', 'a', 'b'],
+  ['CpuOptions.CoreCount', 2, 4],
+  ['CpuOptions.ThreadsPerCore', 1, 2],
+  ['CpuOptions.AmdSevSnp', 'enabled', 'disabled'],
+  ['CapacityReservationSpecification.CapacityReservationPreference', 'none', 'open'],
+  ['CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId', 'cr-1', 'cr-2'],
+  ['CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationResourceGroupArn', 'a', 'b'],
+  ['HibernationOptions.Configured', true, false],
+  ['EnclaveOptions.Enabled', true, false],
+  ['MaintenanceOptions.AutoRecovery', 'disabled', 'default'],
+  ['NetworkPerformanceOptions.BandwidthWeighting', 'vpc-1', 'ebs-1'],
+  ['MetadataOptions.HttpTokens', 'optional', 'required'],
+  ['MetadataOptions.HttpPutResponseHopLimit', 2, 1],
+  ['MetadataOptions.HttpEndpoint', 'disabled', 'enabled'],
+  ['MetadataOptions.HttpProtocolIpv6', 'enabled', 'disabled'],
+  ['MetadataOptions.InstanceMetadataTags', 'enabled', 'disabled'],
+  ['PrivateDnsNameOptions.HostnameType', 'resource-name', 'ip-name'],
+  ['PrivateDnsNameOptions.EnableResourceNameDnsARecord', true, false],
+  ['PrivateDnsNameOptions.EnableResourceNameDnsAAAARecord', true, false],
+  ['Operator.Principal', 'a', 'b'],
+  ['UserData', btoa('one'), btoa('two')],
+  ['DisableApiTermination', true, false],
+  ['DisableApiStop', false, true],
+  ['InstanceInitiatedShutdownBehavior', 'terminate', 'stop'],
+  ['NetworkInterfaces[0].NetworkInterfaceId', 'eni-1', 'eni-2'],
+  ['NetworkInterfaces[0].SubnetId', 'subnet-a', 'subnet-b'],
+  ['NetworkInterfaces[0].Description', 'one', 'two'],
+  ['NetworkInterfaces[0].InterfaceType', 'efa', 'interface'],
+  ['NetworkInterfaces[0].Groups', ['sg-1'], ['sg-2']],
+  ['NetworkInterfaces[0].DeleteOnTermination', false, true],
+  ['NetworkInterfaces[0].AssociatePublicIpAddress', true, false],
+  ['NetworkInterfaces[0].AssociatePublicIpAddress', false, true],
+  ['NetworkInterfaces[0].AssociateCarrierIpAddress', false, true],
+  ['NetworkInterfaces[0].PrivateIpAddress', '172.31.0.9', '172.31.0.10'],
+  ['NetworkInterfaces[0].PrivateIpAddresses', [{ PrivateIpAddress: '172.31.0.9' }], [{ PrivateIpAddress: '172.31.0.10' }]],
+  ['NetworkInterfaces[0].SecondaryPrivateIpAddressCount', 1, 2],
+  ['NetworkInterfaces[0].Ipv6AddressCount', 1, 2],
+  ['NetworkInterfaces[0].Ipv4Prefixes', [{ Ipv4Prefix: '172.31.9.0/28' }], [{ Ipv4Prefix: '172.31.8.0/28' }]],
+  ['NetworkInterfaces[0].Ipv4PrefixCount', 1, 2],
+  ['NetworkInterfaces[0].Ipv6Prefixes', [{ Ipv6Prefix: '2001:db8:1::/80' }], [{ Ipv6Prefix: '2001:db8:2::/80' }]],
+  ['NetworkInterfaces[0].Ipv6PrefixCount', 1, 2],
+  ['NetworkInterfaces[0].EnaSrdSpecification.EnaSrdEnabled', true, false],
+  ['NetworkInterfaces[0].EnaSrdSpecification.EnaSrdUdpSpecification.EnaSrdUdpEnabled', false, true],
+  ['NetworkInterfaces[0].ConnectionTrackingSpecification.UdpTimeout', 30, 60],
+  ['SecondaryInterfaces[0].SecondarySubnetId', 'ss-1', 'ss-2'],
+];
+
+test.each(FIELDS)('%s matches as %j, and differs as %j', async (path, value, other) => {
+  const { check } = await launched(setting(path, value));
+  expect(await check()).toEqual(MATCH);
+  expect(await check(setting(path, other))).toMatchObject({ matches: false, differences: [{ path }], unverified: [] });
+});
+
+test('a field that EC2 leaves out for "none" is a difference, and so is a missing interface', async () => {
+  const { check } = await launched({});
+  const asked = {
+    KeyName: 'one',
+    InstanceMarketOptions: { MarketType: 'spot' },
+    Placement: { GroupName: 'one', GroupId: 'pg-1', HostId: 'h-1' },
+    UserData: btoa('one'),
+    NetworkInterfaces: [{ DeviceIndex: 1 }],
+  };
+  const { differences, unverified } = await check(asked);
+  expect(differences).toHaveLength(7);
+  expect(unverified).toEqual([]);
+});
+
+test("any other field that a fake's reply lacks is unverified", async () => {
+  const { aws, check, InstanceId } = await launched({});
+  const instance = { InstanceId, State: { Name: 'running' } };
+  aws.stub('DescribeInstances', () => ({ Reservations: [{ Instances: [instance] }] }));
+  aws.stub('DescribeInstanceAttribute', () => ({}));
+  const noneIsLeftOut = /^(KeyName|KernelId|RamdiskId|License|InstanceMarket)/;
+  for (const [path, value] of FIELDS.filter(([path]) => !noneIsLeftOut.test(path))) {
+    const { matches, unverified } = await check(setting(path, value));
+    expect({ matches, isNamed: pathsOf(unverified).some((one) => path.startsWith(one)) }, path).toEqual({
+      matches: true,
+      isNamed: true,
+    });
+  }
+});
+
+test('what no Describe call shows is unverified', async () => {
+  const { check } = await launched({
+    CreditSpecification: { CpuCredits: 'unlimited' },
+    InstanceMarketOptions: { MarketType: 'spot', SpotOptions: { MaxPrice: '1' } },
+    BlockDeviceMappings: [{ DeviceName: '/dev/xvdcz', Ebs: { Iops: 9000 } }],
+    SecurityGroupIds: [],
+    Placement: {},
+  });
+  expect(pathsOf((await check()).unverified).sort()).toEqual([
+    'BlockDeviceMappings[/dev/xvdcz].Ebs.Iops',
+    'CreditSpecification',
+    'InstanceMarketOptions.SpotOptions',
+  ]);
+});
+
+describe('attributes', () => {
+  test('are asked for only if the request sets them, and user data never shows', async () => {
+    const { check, sent } = await launched({ UserData: btoa('secret one') });
+    await check({});
+    expect(sent('DescribeInstanceAttribute')).toEqual([]);
+    const result = await check({ UserData: btoa('secret two') });
+    expect(sent('DescribeInstanceAttribute')).toMatchObject([{ input: { Attribute: 'userData' } }]);
+    expect(result.matches).toBe(false);
+    expect(JSON.stringify(result)).not.toMatch(/secret|c2VjcmV0/);
+  });
+
+  test.each(['denied', { code: 'InvalidAction', message: '' }] as const)('are unverified after %j', async (effect) => {
+    const { aws, check } = await launched({ DisableApiStop: true });
+    aws.inject({ action: 'DescribeInstanceAttribute', effect });
+    expect(await check()).toMatchObject({ matches: true, unverified: [{ path: 'DisableApiStop' }] });
+  });
+
+  test('are not given up in an outage', async () => {
+    const { aws, ec2, InstanceId } = await launched({});
+    aws.inject({ action: 'DescribeInstanceAttribute', effect: 'lost-reply', times: Infinity });
+    const { error } = await failure(checkInstance(ec2, InstanceId, { ...plain, DisableApiStop: true }));
+    expect(error.code).toBe('ECONNRESET');
+  });
+});
+
+test('changes that someone made later are differences', async () => {
+  const asked = { SecurityGroupIds: ['sg-1'], MetadataOptions: { HttpTokens: 'required' }, DisableApiStop: true };
+  const { check, change, InstanceId } = await launched(asked);
+  await change(new EC2.ModifyInstanceAttributeCommand({ InstanceId, Groups: ['sg-1', 'sg-2'] }));
+  await change(new EC2.ModifyInstanceAttributeCommand({ InstanceId, DisableApiStop: { Value: false } }));
+  await change(new EC2.ModifyInstanceMetadataOptionsCommand({ InstanceId, HttpTokens: 'optional' }));
+  expect((await check()).differences).toEqual([
+    { path: 'MetadataOptions.HttpTokens', expected: 'required', actual: 'optional' },
+    { path: 'DisableApiStop', expected: true, actual: false },
+    { path: 'SecurityGroupIds', expected: 'sg-1', actual: 'sg-1, sg-2' },
+  ]);
+});
+
+describe('no drift', () => {
+  test('a stopped instance has lost its public address and its host', async () => {
+    const asked = { NetworkInterfaces: [{ AssociatePublicIpAddress: true }], Placement: { HostId: 'h-1' } };
+    const { check, change, show, InstanceId } = await launched(asked);
+    await change(new EC2.StopInstancesCommand({ InstanceIds: [InstanceId] }));
+    await vi.advanceTimersByTimeAsync(60_000);
+    show({ Placement: {} });
+    expect(await check()).toMatchObject({ matches: true, unverified: [{}, {}] });
+  });
+
+  test('an instance has been given an Elastic IP', async () => {
+    const { check, change, InstanceId } = await launched({ NetworkInterfaces: [{ AssociatePublicIpAddress: false }] });
+    const { AllocationId } = await change(new EC2.AllocateAddressCommand({}));
+    await vi.advanceTimersByTimeAsync(1000);
+    await change(new EC2.AssociateAddressCommand({ AllocationId, InstanceId }));
+    expect(await check()).toEqual(MATCH);
+  });
+
+  test.each([
+    [
+      'a dedicated VPC overrides the tenancy',
+      { Placement: { Tenancy: 'default' } },
+      { Placement: { Tenancy: 'dedicated' } },
+    ],
+    ['monitoring is being switched on', { Monitoring: { Enabled: true } }, { Monitoring: { State: 'pending' } }],
+    [
+      'a name stands for an id',
+      { SecurityGroupIds: ['Default'] },
+      { SecurityGroups: [{ GroupId: 'sg-1', GroupName: 'default' }] },
+    ],
+    ['groups come by id and by name', { SecurityGroupIds: ['sg-1'], SecurityGroups: ['web'] }, {}],
+    [
+      'gp3 is raised to its baseline',
+      { BlockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs: { Iops: 1000, Throughput: 100 } }] },
+      {},
+    ],
+    [
+      'an AMI adds a licence',
+      { LicenseSpecifications: [{ LicenseConfigurationArn: 'a' }] },
+      { Licenses: [...'ba'].map((LicenseConfigurationArn) => ({ LicenseConfigurationArn })) },
+    ],
+    [
+      'a second interface has its own groups',
+      { NetworkInterfaces: [{ DeviceIndex: 1, Groups: ['sg-2'] }], SecurityGroupIds: ['sg-1'] },
+      {},
+    ],
+  ])('%s', async (_, asked, shown) => {
+    const { check, show } = await launched(asked);
+    show(shown);
+    expect(await check()).toEqual(MATCH);
+  });
+
+  test('an IPv6 address, or user data, is spelt in another way', async () => {
+    const { check } = await launched({ Ipv6Addresses: [{ Ipv6Address: '2001:db8::1' }], UserData: 'b25lMQ==' });
+    expect(await check({ Ipv6Addresses: [{ Ipv6Address: '2001:0DB8:0::1' }], UserData: 'b25l\nMQ==\n' })).toEqual(
+      MATCH,
+    );
+  });
+});
+
+describe('a template', () => {
+  test('has its fields compared', async () => {
+    const { check, show } = await launched({}, { KeyName: 'one', RamDiskId: 'ari-1', UserData: btoa('one') });
+    expect(await check()).toEqual(MATCH);
+    show({ KeyName: 'two', RamdiskId: 'ari-2' });
+    expect(pathsOf((await check()).differences).sort()).toEqual(['KeyName', 'RamDiskId']);
+  });
+
+  test.each([
+    [{ SubnetId: 'subnet-b' }, { NetworkInterfaces: [{ DeviceIndex: 0, SubnetId: 'subnet-a' }] }],
+    [{ SecurityGroups: ['web'] }, { SecurityGroupIds: ['sg-1'] }],
+  ])("gives way to the request's %j", async (asked, template) => {
+    expect(await (await launched(asked, template)).check()).toEqual(MATCH);
+  });
+
+  test("has a setting that the request's structure may have replaced: that is no match and no difference", async () => {
+    const asked = { MetadataOptions: { HttpPutResponseHopLimit: 2 } };
+    const { check, show } = await launched(asked, { MetadataOptions: { HttpTokens: 'required' } });
+    expect(await check()).toMatchObject({ matches: true, unverified: [{ path: 'MetadataOptions.HttpTokens' }] });
+    show({ MetadataOptions: { HttpPutResponseHopLimit: 2, HttpTokens: 'required' } });
+    expect(await check()).toEqual(MATCH);
+  });
+
+  // https://github.com/hashicorp/terraform-provider-aws/issues/6433
+  test.each([
+    [{ VolumeSize: 123 }, 3],
+    [{}, 2],
+  ])("with NoDevice: '0' beside Ebs %j makes %d volumes, which are tagged and match", async (Ebs, count) => {
+    const template = { BlockDeviceMappings: [{ DeviceName: '/dev/xvdf', NoDevice: '0', Ebs }] };
+    const w = await launched({ TagSpecifications: specifications('volume') }, template, { tagging: 'after-launch' });
+    expect(w.aws.instances()[0].BlockDeviceMappings).toHaveLength(count);
+    expect(untagged(w, ['volume'])).toEqual([]);
+    expect(await w.check()).toEqual(MATCH);
+  });
+});
