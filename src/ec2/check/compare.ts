@@ -1,4 +1,4 @@
-import type { InstanceNetworkInterface, NetworkInterface, Volume } from '@aws-sdk/client-ec2';
+import type { NetworkInterface, Volume } from '@aws-sdk/client-ec2';
 import { missingTags, type Tag, tagValue } from '../../input/tags.js';
 import { relay } from '../../util/text.js';
 import { isDead, reasonOf } from '../instances/state.js';
