@@ -8,6 +8,6 @@ if (![count, first].every((text) => /^\d+$/.test(text))) {
   process.exit(2);
 }
 console.log(`Seeds ${first} to ${Number(first) + Number(count) - 1}.`);
-const args = ['node_modules/vitest/vitest.mjs', 'run', '--project', 'unit', 'test/fault-property.test.ts'];
+const args = ['node_modules/vitest/vitest.mjs', 'run', '--project', 'unit', 'test/faults/'];
 const env = { ...process.env, SOAK_COUNT: count, SOAK_FIRST: first };
 process.exitCode = spawnSync(process.execPath, args, { env, stdio: 'inherit' }).status ?? 1;

@@ -46,6 +46,8 @@ function hasOtherPlace(
 
 /** Whether the group's next launch, about a minute later, may well pass. */
 function heals({ StatusMessage }: Activity, group: AutoScalingGroup, failures: Activity[]): boolean {
+  // EC2 itself lost the instance. Client.InternalError, which is mostly a KMS key, lasts.
+  if (StatusMessage?.includes('Termination Reason: Server.InternalError')) return true;
   const { reason } = read(StatusMessage);
   if (reason !== 'not-here') return ['profile', 'propagation', 'throttled', 'capacity'].includes(reason);
   const isUntried = ({ InstanceType = '' }): boolean =>

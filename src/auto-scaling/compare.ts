@@ -2,6 +2,7 @@ import {
   type AutoScalingGroup,
   type CreateAutoScalingGroupCommandInput,
   CreateAutoScalingGroupType$,
+  type LifecycleHook,
 } from '@aws-sdk/client-auto-scaling';
 import { shapeOf } from '../sdk/schema.js';
 import { quote } from '../util/text.js';
@@ -42,6 +43,11 @@ const DEFAULTS: Fields = {
 /** Writes the spellings that mean the same in one way. */
 function canonical(path: string, value: unknown): unknown {
   if (path === 'VPCZoneIdentifier') return typeof value === 'string' ? value.split(/[\s,]+/).filter(Boolean) : [];
+  if (path === 'HealthCheckType' && typeof value === 'string') {
+    // EC2's own check is always on.
+    const others = new Set(value.split(/[\s,]+/).filter((type) => type && type !== 'EC2'));
+    return [...others].sort().join() || 'EC2';
+  }
   const fields = value as Fields | undefined;
   if (!fields?.LaunchTemplateId && !fields?.LaunchTemplateName) return value;
   return { ...fields, Version: fields.Version || '$Default' };
@@ -87,3 +93,14 @@ export function groupMismatches(
     }),
   ];
 }
+
+/** Hooks that others have added are no mismatch. Pure. */
+export const hookMismatches = (
+  { LifecycleHookSpecificationList: asked = [] }: CreateAutoScalingGroupCommandInput,
+  hooks: LifecycleHook[],
+): Mismatch[] =>
+  asked.flatMap((wanted) => {
+    const path = `LifecycleHookSpecificationList[${quote(wanted.LifecycleHookName)}]`;
+    const hook = hooks.find(({ LifecycleHookName }) => LifecycleHookName === wanted.LifecycleHookName);
+    return hook ? mismatches(path, wanted, hook) : [{ path, expected: wanted.LifecycleTransition, actual: undefined }];
+  });

@@ -9,16 +9,19 @@ import {
 import { type Call, withClient } from '../core/call.js';
 import { type Attempt, create, type Recovery } from '../core/create.js';
 import { InvalidInputError } from '../core/errors.js';
+import { endedBy } from '../core/limit.js';
 import type { SettleOptions } from '../core/options.js';
 import { sendPaced } from '../core/retry.js';
 import { diagnoseProfile } from '../iam/diagnosis.js';
 import { readInput } from '../input/read-input.js';
 import { knowsAwsTime } from '../sdk/client.js';
 import { answered, type Failure } from '../sdk/outcome.js';
-import { quote } from '../util/text.js';
-import { groupMismatches, type Mismatch } from './compare.js';
-import { describeGroup, isBeingDeleted } from './describe.js';
+import { quote, relay } from '../util/text.js';
+import { groupMismatches, hookMismatches, type Mismatch } from './compare.js';
+import { describeGroup, describeHooks, isBeingDeleted } from './describe.js';
+import { GroupCapacityError } from './error.js';
 import { groupIssues } from './validate.js';
+import { reachCapacity } from './wait-for-capacity.js';
 
 type Output = CreateAutoScalingGroupCommandOutput;
 
@@ -46,12 +49,33 @@ function isOlderThanCall(call: Call, client: AutoScalingClient, { CreatedTime }:
   return latest < call.startedOn(client);
 }
 
+/** Whatever stops the wait says that the group exists. */
+async function untilRunning(
+  call: Call,
+  client: AutoScalingClient,
+  request: CreateAutoScalingGroupCommandInput,
+): Promise<void> {
+  const { AutoScalingGroupName: name = '', MinSize, MaxSize, DesiredCapacity = MinSize } = request;
+  let group = { AutoScalingGroupName: name, MinSize, MaxSize, DesiredCapacity } as AutoScalingGroup;
+  const failure = (why: string, cause?: unknown): GroupCapacityError =>
+    new GroupCapacityError(`Group ${quote(name)} exists, but ${why}`, group, [], 'timeout', cause);
+  // AWS has just accepted the group, so "not found" is certainly a delay.
+  const reached = await reachCapacity(call, client, name, call.propagation.ms, (seen) => (group = seen)).catch(
+    (error: unknown) => {
+      throw error instanceof GroupCapacityError
+        ? error
+        : failure(`the wait for its capacity ended early. ${relay(error)}`, error);
+    },
+  );
+  if (!reached) throw endedBy('propagationTimeoutMs', failure('it has not shown within propagationTimeoutMs.'));
+}
+
 /**
  * CreateAutoScalingGroup, validated first and retried through propagation and lost replies. It resolves once the group
- * exists; {@link waitForGroupCapacity} waits for its instances.
+ * exists or, with `until: 'running'`, once it has its capacity, as in {@link waitForGroupCapacity}.
  *
- * @throws {@link InvalidInputError}, {@link InstanceProfileError} or {@link DeadlineError} when no group was created, and
- * {@link OutcomeUnknownError} when one may have been. Any other error is AWS's own.
+ * @throws {@link InvalidInputError}, {@link InstanceProfileError} or {@link DeadlineError} when no group was created;
+ * {@link GroupCapacityError} when one was; {@link OutcomeUnknownError} when one may have been. Any other error is AWS's own.
  */
 export function createAutoScalingGroup(
   autoScaling: AutoScalingClient,
@@ -70,8 +94,14 @@ export function createAutoScalingGroup(
       const group = await describeGroup(call, autoScaling, groupName, true);
       if (!group || isBeingDeleted(group)) return { ...failure, reason: 'propagation' };
 
-      const mismatches = groupMismatches(request, group);
       const older = isOlderThanCall(call, autoScaling, group);
+      // A group that our own unanswered request may have made came with its hooks.
+      const comparesHooks =
+        ifExists === 'adopt' && (older || !mayExist) && request.LifecycleHookSpecificationList?.length;
+      const mismatches = [
+        ...groupMismatches(request, group),
+        ...(comparesHooks ? hookMismatches(request, await describeHooks(call, autoScaling, groupName)) : []),
+      ];
       // Our own group may have scaled since. By this machine's clock alone, a match outweighs an early date.
       const looksOurs = mismatches.every(({ path }) => path === 'DesiredCapacity');
       const isOthers = !mayExist || (older && (knowsAwsTime(autoScaling) || !looksOurs));
@@ -96,6 +126,7 @@ export function createAutoScalingGroup(
       recover,
     });
     call.emit({ type, groupName }, `${type === 'group-created' ? 'Created' : 'Adopted'} group ${quote(groupName)}.`);
+    if (call.options.until === 'running') await untilRunning(call, autoScaling, request);
     return output;
   });
 }

@@ -2,10 +2,14 @@ import {
   type AutoScalingClient,
   type AutoScalingGroup,
   DescribeAutoScalingGroupsCommand,
+  DescribeLifecycleHooksCommand,
+  type LifecycleHook,
 } from '@aws-sdk/client-auto-scaling';
 import { batch } from '../core/batch.js';
 import type { Call } from '../core/call.js';
 import { allPages, type Lookup, orThrow } from '../core/lookup.js';
+import { request } from '../core/retry.js';
+import { outputOf } from '../sdk/outcome.js';
 
 const GROUPS: Lookup<AutoScalingGroup> = {
   operation: 'DescribeAutoScalingGroups',
@@ -26,6 +30,12 @@ export async function describeGroup(
   alone: boolean,
 ): Promise<AutoScalingGroup | undefined> {
   return orThrow(await batch(call, client, GROUPS, [name], { alone }))[0];
+}
+
+export async function describeHooks(call: Call, client: AutoScalingClient, name: string): Promise<LifecycleHook[]> {
+  const command = (): DescribeLifecycleHooksCommand =>
+    new DescribeLifecycleHooksCommand({ AutoScalingGroupName: name });
+  return outputOf(await request(call, client, 'DescribeLifecycleHooks', command))?.LifecycleHooks ?? [];
 }
 
 export const isBeingDeleted = ({ Status = '' }: AutoScalingGroup): boolean => /delet/i.test(Status);

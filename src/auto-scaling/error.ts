@@ -11,10 +11,11 @@ export class GroupCapacityError extends SettleError {
   /** @hidden */
   constructor(
     message: string,
-    /** The group, as last described. */
+    /** The group, as last described. If it has not shown yet, only its name and sizes. */
     readonly group: AutoScalingGroup,
     /** The failed scaling activities that nothing has superseded, newest first. */
     readonly activities: Activity[],
+    /** `'timeout'` is any wait that ended early. Where an abort or a denial ended it, that is the `cause`. */
     readonly reason: 'cannot-launch' | 'being-deleted' | 'timeout',
     cause?: unknown,
   ) {

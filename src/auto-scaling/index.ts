@@ -1,11 +1,14 @@
 export { withSettleOptions } from '../core/block.js';
 export { DeadlineError, type InputIssue, InvalidInputError, OutcomeUnknownError, SettleError } from '../core/errors.js';
 export type { SettleEvent } from '../core/events.js';
+export { timeLimitOf } from '../core/limit.js';
 export type { SettleBlockOptions, SettleOptions } from '../core/options.js';
 export { InstanceProfileError } from '../iam/error.js';
 export { waitForInstanceProfile } from '../iam/wait-for-profile.js';
 export { isSettleError } from '../is-settle-error.js';
 export { type Classification, classifyError } from '../rules/classify.js';
+export { WaitError } from '../wait/error.js';
 export { createAutoScalingGroup } from './create-group.js';
 export { GroupCapacityError } from './error.js';
 export { waitForGroupCapacity } from './wait-for-capacity.js';
+export { waitForInstanceRefresh } from './wait-for-refresh.js';

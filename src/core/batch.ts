@@ -8,10 +8,8 @@ import { abortable } from '../util/signals.js';
 import type { Call } from './call.js';
 import { sendHedged } from './hedge.js';
 import { chunks, type Found, type Lookup, type Send } from './lookup.js';
+import { type Answers, withoutOthers } from './own-answers.js';
 import { type Policy, retry } from './retry.js';
-
-/** What AWS said of each id: its items, or else why there are none. */
-type Answers<Item> = [id: string, answer: Found<Item>][];
 
 /** The requests for the ids that calls have asked about since the last round. */
 class Round<Item> {
@@ -112,7 +110,7 @@ export async function batch<Item>(
       const sendsAt = Math.max(now(), round ? round.sendsAt + gapMs(calls.size) : 0);
       state.last = round = new Round(sendsAt, lookup, sender);
     }
-    const answers = await round.ask(call.signal, some);
+    const answers = withoutOthers(await round.ask(call.signal, some), round.ids, some);
     // A refusal such as "malformed id" may be about another call's id.
     const doubted = answers.flatMap(([id, { failure }]) => (failure?.reason === 'other' ? id : []));
     return doubted.length > 0 && round.ids.size > some.length ? [...answers, ...(await askAlone(doubted))] : answers;

@@ -1,7 +1,8 @@
 import type { Reason } from '../rules/launch.js';
-import type { Advice, Budget, Failure } from '../sdk/outcome.js';
+import type { Advice, Budget, Failure, Time } from '../sdk/outcome.js';
 import { now } from '../util/clock.js';
 import type { Call } from './call.js';
+import { endedBy } from './limit.js';
 
 /** Time for four requests that get no answer at all. */
 const NETWORK_MS = 150_000;
@@ -10,21 +11,27 @@ const NETWORK_MS = 150_000;
 const REFUSALS_BEFORE_QUEUE_COUNTS = 5;
 
 /** The plugin can prolong this wait. */
-export function notFoundFor(ms: number, advice?: Advice): Budget {
-  const { key = 'not-found', until, ms: advisedMs = 0 } = advice?.budget ?? {};
-  return { key, until, ms: Math.max(ms, advisedMs) };
+export function notFoundFor({ ms, limit }: Time, advice?: Advice): Budget {
+  const { key = 'not-found', until, ms: advisedMs = 0, limit: advised } = advice?.budget ?? {};
+  const isProlonged = Math.max(advisedMs, (until ?? 0) - now()) > ms;
+  return { key, until, ms: Math.max(ms, advisedMs), limit: isProlonged ? advised : limit };
 }
 
 /** The budget for each reason that may pass. */
-export function usualBudget(call: Call, reason: Reason, advice?: Advice): Budget | undefined {
-  const propagation: Budget = { key: 'propagation', ms: call.propagationTimeoutMs };
+export function usualBudget(
+  call: Call,
+  { reason, isStalled }: Pick<Failure, 'reason' | 'isStalled'>,
+  advice?: Advice,
+): Budget | undefined {
+  if (isStalled && !call.hasDeadline) return { key: 'stalled', ms: 0, limit: 'timeoutMs' };
+  const propagation: Budget = { key: 'propagation', ...call.propagation };
   const network = (tries: number): Budget => ({ key: 'network', ms: NETWORK_MS, tries });
   // A wait has a deadline, and an endpoint that has answered will do so again.
   const outage = call.isWaiting && call.hasHadAnswer ? { key: 'network', ms: Infinity } : undefined;
   const budgets: Partial<Record<Reason, Budget>> = {
     profile: propagation,
     propagation,
-    'not-found': notFoundFor(call.notFoundGraceMs, advice),
+    'not-found': notFoundFor(call.grace, advice),
     throttled: { key: 'throttled', ms: Infinity },
     contention: { ...propagation, key: 'contention' },
     'no-answer': outage ?? network(8),
@@ -46,8 +53,8 @@ export class Spending {
   readonly #accounts = new Map<unknown, Account>();
   #previous: { key: unknown; at: number } | undefined;
 
-  /** Charges a failure, and says whether its budget allows another try. */
-  allows({ queuedMs = 0 }: Failure, budget: Budget): boolean {
+  /** Charges a failure, and says whether its budget allows another try. If its time is up, the error gets the limit's name. */
+  allows({ queuedMs = 0, error }: Failure, budget: Budget): boolean {
     const { key } = budget;
     const earlier = this.#accounts.get(this.#previous?.key);
     if (earlier && this.#previous) {
@@ -62,6 +69,8 @@ export class Spending {
     this.#accounts.set(key, account);
     const { ms, until = -Infinity, tries = Infinity } = account.budget;
     const freeMs = ++account.failures < REFUSALS_BEFORE_QUEUE_COUNTS ? account.queuedMs : 0;
-    return account.failures < tries && (Math.max(0, account.ms - freeMs) < ms || now() < until);
+    const hasTime = Math.max(0, account.ms - freeMs) < ms || now() < until;
+    if (!hasTime) endedBy(account.budget.limit, error);
+    return hasTime && account.failures < tries;
   }
 }

@@ -1,11 +1,15 @@
+import { AsyncResource } from 'node:async_hooks';
+import { setMaxListeners } from 'node:events';
 import { codeOf } from '../rules/thrown.js';
 import { awsTime, type Client, hasAnswered, serviceOf } from '../sdk/client.js';
+import type { Limit, Time } from '../sdk/outcome.js';
 import { now } from '../util/clock.js';
-import { follow } from '../util/signals.js';
+import { follow, until } from '../util/signals.js';
 import { quote, relay, seconds } from '../util/text.js';
 import { type Block, currentBlock, leastOf } from './block.js';
 import { DeadlineError, type InputIssue, InvalidInputError, issue } from './errors.js';
 import { type EventDetail, notify } from './events.js';
+import { endedBy } from './limit.js';
 import {
   copyOptions,
   DEFAULT_GRACE_MS,
@@ -23,9 +27,11 @@ export class TimeUp extends Error {
   constructor(
     message: string,
     readonly waitingFor: string,
+    readonly limit: Limit,
     cause: unknown,
   ) {
     super(message, { cause });
+    endedBy(limit, this);
   }
 }
 
@@ -38,20 +44,25 @@ export function lastErrorIn(error: unknown): string {
 /** Turns a `TimeUp` into the public error. `ending` says what was created; a call that only reads has none. */
 export const asDeadlineError = (error: unknown, ending = ''): unknown =>
   error instanceof TimeUp
-    ? new DeadlineError(`${error.message} ${ending}`.trim(), error.waitingFor, error.cause)
+    ? endedBy(error.limit, new DeadlineError(`${error.message} ${ending}`.trim(), error.waitingFor, error.cause))
     : error;
 
 /** One public call: its options, its deadline and its events. */
 export class Call {
   readonly options: SettleOptions;
-  readonly propagationTimeoutMs: number;
-  readonly notFoundGraceMs: number;
+  readonly propagation: Time;
+  readonly grace: Time;
   readonly #stop = new AbortController();
   /** Aborts at the deadline, with a `TimeUp`, or with the caller's signal. */
   readonly signal: AbortSignal = this.#stop.signal;
   readonly #startedAt = now();
   readonly #deferred: (() => void)[] = [];
   readonly #creates: boolean;
+  readonly #deadlines = new Set<{ at: number }>();
+  /** The caller's async context, for its listener. Another call's may be current when a shared request ends. */
+  readonly #context: AsyncResource | undefined;
+  /** How long the refusal of the call's write took, while that write is still to be repeated. */
+  refusalMs = 0;
   /** Whether its endpoint has answered, and so is not mistyped. */
   hasHadAnswer = false;
   isWaiting = false;
@@ -67,23 +78,56 @@ export class Call {
     this.#creates = creates;
     this.assertValid(optionIssues(options));
     this.options = { ...(block && copyOptions(block.options)), ...copyOptions(options) };
-    const { timeoutMs = Infinity, signal, lambdaContext } = this.options;
-    this.propagationTimeoutMs = this.options.propagationTimeoutMs ?? DEFAULT_PROPAGATION_MS;
-    this.notFoundGraceMs = this.options.notFoundGraceMs ?? DEFAULT_GRACE_MS;
+    const { timeoutMs, signal, lambdaContext, onEvent } = this.options;
+    this.#context = onEvent && new AsyncResource('aws-settle');
+    // Each of a call's parallel requests listens.
+    setMaxListeners(0, this.signal);
+    this.propagation = {
+      ms: this.options.propagationTimeoutMs ?? DEFAULT_PROPAGATION_MS,
+      limit: 'propagationTimeoutMs',
+    };
+    this.grace = { ms: this.options.notFoundGraceMs ?? DEFAULT_GRACE_MS, limit: 'notFoundGraceMs' };
 
-    const lambdaMs = lambdaContext ? lambdaLeftMs(lambdaContext, creates) : Infinity;
+    const lambdaMs = lambdaContext && lambdaLeftMs(lambdaContext, creates);
     for (const one of [signal, ...(block?.signals ?? [])]) this.abortWith(one);
-    this.expireIn(Math.min(timeoutMs, lambdaMs, leastOf(block?.timeouts), leastOf(block?.lambdaTimes)));
+    if (lambdaMs !== undefined) this.expireIn(lambdaMs, 'lambdaContext');
+    if (block?.lambdaTimes.length) this.expireIn(leastOf(block.lambdaTimes), 'lambdaContext');
+    if (timeoutMs !== undefined) this.expireIn(timeoutMs, 'timeoutMs');
+    if (block?.timeouts.length) this.expireIn(leastOf(block.timeouts), 'timeoutMs');
   }
 
   /** Sets a deadline, and gives a function that lifts it. */
-  expireIn(ms: number): () => void {
-    const expire = (): void => this.abort(this.timeUp());
+  expireIn(ms: number, limit: Limit): () => void {
+    const deadline = { at: now() + ms };
+    this.#deadlines.add(deadline);
+    const expire = (): void => this.abort(this.timeUp(limit));
     if (ms <= 0) expire();
     const timer = ms > 0 && ms <= LONGEST_TIMER_MS ? setTimeout(expire, ms) : undefined;
-    const lift = (): void => clearTimeout(timer);
+    const lift = (): void => {
+      clearTimeout(timer);
+      this.#deadlines.delete(deadline);
+    };
     this.defer(lift);
     return lift;
+  }
+
+  get hasDeadline(): boolean {
+    return this.#deadlines.size > 0;
+  }
+
+  leftMs(): number {
+    return Math.min(...[...this.#deadlines].map(({ at }) => at)) - now();
+  }
+
+  /** A repeat that the deadline cuts off would turn a refusal into an unknown outcome, so a late one is not sent. */
+  async holdLateRepeat(): Promise<void> {
+    if (this.refusalMs > 0 && this.leftMs() < 2 * this.refusalMs) await until(this.signal, () => () => {});
+  }
+
+  /** The time until a wait must start its last look, for that to end before the deadline. */
+  untilLastLookMs(lookMs: number): number {
+    const ms = this.leftMs() - 2 * lookMs - 100;
+    return this.isWaiting && ms > 0 ? ms : Infinity;
   }
 
   abort(reason: unknown): void {
@@ -94,11 +138,11 @@ export class Call {
     if (signal) this.defer(follow(signal, this.#stop));
   }
 
-  /** A wait gets ten minutes from now, unless the caller or a block gave `timeoutMs`. */
-  startWait(client?: Client): void {
+  /** A wait gets `defaultMs` from now, unless the caller or a block gave `timeoutMs`. */
+  startWait(client?: Client, defaultMs = 600_000): void {
     this.isWaiting = true;
     this.hasHadAnswer ||= client !== undefined && hasAnswered(client);
-    if (this.options.timeoutMs === undefined && !this.block?.timeouts.length) this.expireIn(600_000);
+    if (this.options.timeoutMs === undefined && !this.block?.timeouts.length) this.expireIn(defaultMs, 'timeoutMs');
   }
 
   elapsedMs(): number {
@@ -111,7 +155,7 @@ export class Call {
   }
 
   emit(event: EventDetail, message: string): void {
-    notify(this.options.onEvent, event, message, this.elapsedMs());
+    this.#context?.runInAsyncScope(notify, undefined, this.options.onEvent, event, message, this.elapsedMs());
   }
 
   /** Says what to report if time runs out. `detail` is asked at that moment. */
@@ -125,14 +169,15 @@ export class Call {
     this.#lastError = error;
   }
 
-  timeUp(): TimeUp {
-    const opening = `Time ran out after ${seconds(this.elapsedMs())}, waiting for ${this.#waitingFor}.`;
+  timeUp(limit: Limit): TimeUp {
+    const opening = `Time ran out after ${seconds(this.elapsedMs())} (${limit}), waiting for ${this.#waitingFor}.`;
     const message = [opening, lastErrorIn(this.#lastError), this.#detail?.()].filter(Boolean).join(' ');
-    return new TimeUp(message, this.#waitingFor, this.#lastError);
+    return new TimeUp(message, this.#waitingFor, limit, this.#lastError);
   }
 
-  assertValid(issues: InputIssue[], cause?: unknown): void {
-    if (issues.length > 0) throw new InvalidInputError(issues, cause, this.#creates);
+  /** `limit` is the time that the issues were given to turn out to be a delay, if any. */
+  assertValid(issues: InputIssue[], limit?: Limit): void {
+    if (issues.length > 0) throw endedBy(limit, new InvalidInputError(issues, undefined, this.#creates));
   }
 
   /** Runs `cleanUp` when the call ends. */
@@ -166,8 +211,11 @@ export async function withCall<T>(
 }
 
 /** Runs one step of a call as a call of its own, which can end, or run out of time, while the whole goes on. */
-export const withPart = <T>(call: Call, timeoutMs: number | undefined, work: (part: Call) => Promise<T>): Promise<T> =>
-  withCall('read', { ...call.options, signal: call.signal, timeoutMs, lambdaContext: undefined }, work, null);
+export function withPart<T>(call: Call, limitMs: number | undefined, work: (part: Call) => Promise<T>): Promise<T> {
+  // The whole's deadline comes through its signal.
+  const timeoutMs = limitMs ?? (call.hasDeadline ? Infinity : undefined);
+  return withCall('read', { ...call.options, signal: call.signal, timeoutMs, lambdaContext: undefined }, work, null);
+}
 
 type Service = 'EC2' | 'Auto Scaling' | 'IAM';
 

@@ -1,4 +1,4 @@
-import type { Failure, Outcome } from '../sdk/outcome.js';
+import type { Advice, Failure, Outcome } from '../sdk/outcome.js';
 import { quote, relay } from '../util/text.js';
 import { asDeadlineError, type Call } from './call.js';
 import { OutcomeUnknownError } from './errors.js';
@@ -44,8 +44,8 @@ export interface Creation<T, A extends Attempt> extends Omit<Identity, 'clientTo
   /** Sends one request, and names the attempt if it sent another. `mayExist`: an earlier one may have been carried out. */
   send(attempt: A, mayExist: boolean): Promise<Outcome<T> & { attempt?: A }>;
   recover?(failure: Failure, attempt: A, mayExist: boolean): Promise<Recovery<T, A>>;
-  /** A limit on unanswered requests, for a call that has no token to make a repeat safe. */
-  maxUnanswered?: number | undefined;
+  /** Asked for each failure once a request has gone unanswered. Without a token, a repeat may not be safe then. */
+  mayRepeat?: ((failure: Failure, advice: Advice | undefined) => boolean) | undefined;
 }
 
 export function unknownOutcome(
@@ -74,25 +74,28 @@ export async function create<T, A extends Attempt>(
   call: Call,
   creation: Creation<T, A>,
 ): Promise<{ output: T; attempt: A }> {
-  const { operation, diagnosis, repeatable, maxUnanswered = Infinity } = creation;
+  const { operation, diagnosis, repeatable, mayRepeat } = creation;
   let attempt = creation.first;
   let unanswered = 0;
 
   const tryOnce = async (): Promise<Outcome<T>> => {
     const { attempt: sent = attempt, ...outcome } = await creation.send(attempt, unanswered > 0);
     attempt = sent;
-    if (outcome.type === 'answered') return outcome;
     if (outcome.type === 'unknown') unanswered++;
+    // Once the outcome is unknown, a late repeat can only help.
+    call.refusalMs = outcome.type === 'refused' && unanswered === 0 ? (outcome.tookMs ?? 0) : 0;
+    if (outcome.type === 'answered') return outcome;
     const next: Recovery<T, A> = (await creation.recover?.(outcome, attempt, unanswered > 0)) ?? outcome;
     attempt = next.attempt ?? attempt;
     if (next.type === 'resend') return tryOnce();
+    if (next.type === 'answered') call.refusalMs = 0;
     if (next.type !== 'disproved') return next;
     unanswered = 0;
     return { type: 'refused', reason: 'other', error: next.error };
   };
-  const policy: Policy = (failure, usual) => {
+  const policy: Policy = (failure, usual, advice) => {
     diagnosis.note(failure);
-    return diagnosis.isProfileWrong() || unanswered >= maxUnanswered ? undefined : usual;
+    return diagnosis.isProfileWrong() || (unanswered > 0 && mayRepeat?.(failure, advice) === false) ? undefined : usual;
   };
 
   call.describeWait(`${operation} to succeed`);

@@ -25,7 +25,7 @@ export function sendHedged<Output>(
         if (!stop.signal.aborted) timer = setTimeout(start, slowMs, slowMs * 2);
         return send(stop.signal, client, command());
       };
-      pacer.run(stop.signal, attempt).then(resolve, reject);
+      pacer.run(stop, attempt).then(resolve, reject);
     };
     start(SLOW_MS);
   }).finally(() => {

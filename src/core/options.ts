@@ -26,7 +26,7 @@ export interface SettleOptions {
   notFoundGraceMs?: number | undefined;
   /**
    * One limit for the whole call, requests in flight included.
-   * @defaultValue none, but a wait gets `600_000`
+   * @defaultValue none, but a wait gets `600_000`, an instance refresh `3_600_000`, and a throttle that never lifts `600_000`
    */
   timeoutMs?: number | undefined;
   /**
@@ -52,7 +52,8 @@ export interface SettleOptions {
    */
   tagging?: 'auto' | 'at-launch' | 'after-launch' | undefined;
   /**
-   * For a launch or an instant fleet: `'running'` also waits until the instances run, with their profile.
+   * For a launch or an instant fleet: `'running'` also waits until the instances run, with their profile. For a group,
+   * it waits for the capacity.
    * @defaultValue `'launched'`: the call resolves while they are `pending`
    */
   until?: 'launched' | 'running' | undefined;
@@ -67,7 +68,7 @@ export interface SettleOptions {
    */
   allowPlaceholders?: boolean | undefined;
   /**
-   * For `waitUntil` and `waitFor`: the pause between looks.
+   * For `waitUntil`, `waitFor` and `waitForInstanceRefresh`: the pause between looks.
    * @defaultValue a second at first, growing to 14 s
    */
   intervalMs?: number | undefined;
@@ -99,7 +100,7 @@ export interface SettleBlockOptions extends Pick<
   wait?: boolean | undefined;
   /**
    * How long after a delete "it is still in use" is waited out.
-   * @defaultValue `propagationTimeoutMs`, or `180_000`
+   * @defaultValue `propagationTimeoutMs`, or `180_000`; `600_000` for a group that has shrunk
    */
   teardownTimeoutMs?: number | undefined;
 }

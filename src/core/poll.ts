@@ -1,6 +1,7 @@
 import { now } from '../util/clock.js';
 import { sleep } from '../util/signals.js';
 import { type Call, TimeUp } from './call.js';
+import { endedBy } from './limit.js';
 
 /** What a look returns to ask for another. */
 export const AGAIN = Symbol('again');
@@ -11,6 +12,9 @@ export const jitter = (ms: number): number => Math.round(ms * (1 + Math.random()
 
 /** With a round trip added, this is still under the second between a crowd's batches, so that a call misses none. */
 export const briefPauseMs = (): number => jitter(440);
+
+/** A look counts for no more than this, so a clock that was set forward cannot stand in for looks. */
+const LONGEST_LOOK_MS = 2000;
 
 /**
  * The time that something has had to show: since the poll began, or since it was renewed. It runs to the start of the
@@ -35,21 +39,24 @@ export async function poll<T>(
   look: (grace: Grace) => Promise<Look<T>>,
   { pauseMs = briefPauseMs, timedOut }: PollOptions = {},
 ): Promise<T> {
-  const [startedAt, renewedAt] = [now(), new Map<string | undefined, number>()];
-  let askedAt = startedAt;
+  const renewedAt = new Map<string | undefined, number>();
+  let watchedMs = 0;
   const grace: Grace = {
-    waitedMs: (key) => askedAt - (renewedAt.get(key) ?? startedAt),
-    isOver: (ms = call.notFoundGraceMs, key) => grace.waitedMs(key) >= ms,
-    renew: (key) => void renewedAt.set(key, askedAt),
+    waitedMs: (key) => watchedMs - (renewedAt.get(key) ?? 0),
+    isOver: (ms = call.grace.ms, key) => grace.waitedMs(key) >= ms,
+    renew: (key) => void renewedAt.set(key, watchedMs),
   };
   try {
-    for (; ; askedAt = now()) {
+    for (;;) {
       call.signal.throwIfAborted();
+      const askedAt = now();
       const result = await look(grace);
       if (result !== AGAIN) return result;
-      await sleep(call.signal, pauseMs());
+      const ms = Math.min(pauseMs(), call.untilLastLookMs(now() - askedAt));
+      await sleep(call.signal, ms);
+      watchedMs += Math.min(now() - askedAt, ms + LONGEST_LOOK_MS);
     }
   } catch (error) {
-    throw (error instanceof TimeUp && timedOut?.(error)) || error;
+    throw (error instanceof TimeUp && endedBy(error.limit, timedOut?.(error))) || error;
   }
 }

@@ -1,8 +1,17 @@
 import pRetry, { type Options } from 'p-retry';
 import { pacerFor } from '../pacing/pacer.js';
 import type { Client } from '../sdk/client.js';
-import { type Advice, type Budget, type Failure, isAnswer, type Outcome, type RetryReason } from '../sdk/outcome.js';
+import {
+  type Advice,
+  type Budget,
+  type Failure,
+  isAnswer,
+  type Outcome,
+  type RetryReason,
+  type Time,
+} from '../sdk/outcome.js';
 import { type Command, send } from '../sdk/send.js';
+import { now } from '../util/clock.js';
 import { sleep } from '../util/signals.js';
 import { relay } from '../util/text.js';
 import { notFoundFor, Spending, usualBudget } from './budget.js';
@@ -13,9 +22,12 @@ export type Policy = (failure: Failure, usual: Budget | undefined, advice?: Advi
 
 /** The usual budgets, with another time for "not found". */
 export const notFoundUpTo =
-  (ms: number): Policy =>
+  (time: Time): Policy =>
   ({ reason }, usual, advice) =>
-    reason === 'not-found' ? notFoundFor(ms, advice) : usual;
+    reason === 'not-found' ? notFoundFor(time, advice) : usual;
+
+/** For a caller that does its own waiting for what is not found. */
+export const NO_TIME: Time = { ms: 0 };
 
 /** For a request that the call can do without. */
 export const onlyThrottles: Policy = ({ reason }, usual) => (reason === 'throttled' ? usual : undefined);
@@ -38,14 +50,13 @@ class FailedAttempt extends Error {
   }
 }
 
+const leastPauseMs = ({ minTimeout, factor, maxTimeout }: Backoff, retries: number): number =>
+  Math.min(maxTimeout, minTimeout * factor ** retries);
+
 /** What p-retry's own pause lacks: AWS's Retry-After, and jitter once the pause has reached its cap. */
-function extraPauseMs(
-  { retryAfterMs = 0 }: Failure,
-  { minTimeout, factor, maxTimeout }: Backoff,
-  retries: number,
-): number {
-  const leastMs = Math.min(maxTimeout, minTimeout * factor ** retries);
-  const jitterMs = leastMs === maxTimeout ? Math.random() * JITTER_AT_CAP_MS : 0;
+function extraPauseMs({ retryAfterMs = 0 }: Failure, backoff: Backoff, retries: number): number {
+  const leastMs = leastPauseMs(backoff, retries);
+  const jitterMs = leastMs === backoff.maxTimeout ? Math.random() * JITTER_AT_CAP_MS : 0;
   return Math.max(jitterMs, Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS) - leastMs);
 }
 
@@ -62,7 +73,10 @@ export async function retry<T>(
   // The latest attempt, until it has been decided to make another.
   let latest: Promise<Outcome<T>> | undefined;
 
+  let [startedAt, isLastLook] = [0, false];
+
   const tryOnce = async (): Promise<void> => {
+    startedAt = now();
     const outcome = await (latest = attempt());
     call.hasHadAnswer ||= isAnswer(outcome);
     if (outcome.type !== 'answered') throw new FailedAttempt(outcome);
@@ -70,8 +84,8 @@ export async function retry<T>(
   const onFailedAttempt: Options['onFailedAttempt'] = async ({ error, attemptNumber }) => {
     if (!(error instanceof FailedAttempt)) return;
     const { failure } = error;
-    const advice = failure.advise?.(call.block?.options);
-    const usual = advice?.overrides ? undefined : usualBudget(call, failure.reason, advice);
+    const advice = failure.advise?.({ ...call.block?.options, ...call.options });
+    const usual = advice?.overrides ? undefined : usualBudget(call, failure, advice);
     const budget = policy(failure, usual ?? advice?.budget, advice);
     if (!budget || !spending.allows(failure, budget)) return;
 
@@ -83,7 +97,10 @@ export async function retry<T>(
     const reason = key === advice?.budget.key ? advice.reason : (REASONS[key] ?? key);
     const message = `${operation} will be tried again: ${relay(failure.error)} ${note}`.trim();
     call.emit({ type: 'retry', operation, attempt: attemptNumber, reason, ...(because && { because }) }, message);
-    const extraMs = extraPauseMs(failure, backoff, attemptNumber - 1);
+    // Where p-retry's own pause could be too long for a wait's last look, ours takes its place.
+    const lastLookMs = call.untilLastLookMs(now() - startedAt);
+    isLastLook = lastLookMs < Math.min(backoff.maxTimeout, 2 * leastPauseMs(backoff, attemptNumber - 1)) + JITTER_AT_CAP_MS;
+    const extraMs = Math.max(isLastLook ? lastLookMs : 0, extraPauseMs(failure, backoff, attemptNumber - 1));
     if (extraMs > 0) await sleep(signal, extraMs);
   };
 
@@ -93,6 +110,7 @@ export async function retry<T>(
       retries: Infinity,
       randomize: true,
       signal,
+      shouldConsumeRetry: () => !isLastLook,
       onFailedAttempt,
       shouldRetry: () => !latest,
     });
@@ -104,14 +122,17 @@ export async function retry<T>(
   return latest as Promise<Outcome<T>>;
 }
 
-/** Sends one request when the client's pace allows. */
+/** Sends one request for a call, unless it is a repeat that comes too late. */
+export const sendFor = <Output>(call: Call, client: Client, command: Command<Output>): Promise<Outcome<Output>> =>
+  call.holdLateRepeat().then(() => send(call.signal, client, command));
+
+/** The same, when the client's pace allows. */
 export const sendPaced = <Output>(
   call: Call,
   client: Client,
   operation: string,
   command: Command<Output>,
-): Promise<Outcome<Output>> =>
-  pacerFor(call, client, operation).run(call.signal, () => send(call.signal, client, command));
+): Promise<Outcome<Output>> => pacerFor(call, client, operation).run(call, () => sendFor(call, client, command));
 
 /** Sends a request that is safe to repeat, with retries. Each try needs a new command, as sending marks it. */
 export const request = <Output>(

@@ -44,7 +44,7 @@ export function checkInstance(
       const shared = await batch(call, ec2, INSTANCES, [instanceId]);
       if (shared.failure && shared.failure.reason !== 'not-found') throw shared.failure.error;
       if (shared.items.length === 0 && !shared.failure && !grace.isOver()) return AGAIN;
-      const own = { alone: true, policy: notFoundUpTo(0) };
+      const own = { alone: true, policy: notFoundUpTo({ ...call.grace, ms: 0 }) };
       const instance = shared.items[0] ?? orThrow(await batch(call, ec2, INSTANCES, [instanceId], own))[0];
       // EC2 answers with an empty list for an instance that was terminated a while ago.
       const differences = [{ path: 'State', expected: 'not terminated', actual: undefined }];
@@ -53,8 +53,8 @@ export function checkInstance(
       blueprint ??= await readBlueprint(call, ec2, asked, instance.ImageId, isGone);
       if (isPending(instance) && !showsAllVolumes(instance, blueprint)) {
         grace.renew();
-        if (call.elapsedMs() < call.propagationTimeoutMs) return AGAIN;
-        throw call.timeUp();
+        if (call.elapsedMs() < call.propagation.ms) return AGAIN;
+        throw call.timeUp('propagationTimeoutMs');
       }
       const result = compare(blueprint, await readActual(call, ec2, instance, blueprint));
       // On a young instance, something absent may only be late.

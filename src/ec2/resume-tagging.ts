@@ -1,8 +1,11 @@
 import type { EC2Client } from '@aws-sdk/client-ec2';
 import { type Call, withClient, withPart } from '../core/call.js';
 import { issue } from '../core/errors.js';
+import { endedBy } from '../core/limit.js';
 import type { SettleOptions } from '../core/options.js';
+import { NO_TIME } from '../core/retry.js';
 import { regionOf } from '../sdk/client.js';
+import type { Time } from '../sdk/outcome.js';
 import { listOf, quote } from '../util/text.js';
 import { taggingError } from './tagging/error.js';
 import { finishTagging } from './tagging/finish.js';
@@ -15,12 +18,12 @@ import { pendingIssues, type PendingTags } from './tagging/pending.js';
  */
 async function finishEach(call: Call, ec2: EC2Client, pending: PendingTags): Promise<Stop | undefined> {
   let anyTagged = false;
-  const instanceWaitMs = (): number => (anyTagged ? call.notFoundGraceMs : call.propagationTimeoutMs);
+  const instanceWait = (): Time => (anyTagged ? call.grace : call.propagation);
   const ends = await Promise.all(
     pending.instanceIds.map(async (id) => {
       const own = { ...structuredClone(pending), instanceIds: [id] };
       const finish = (part: Call): Promise<Stop | undefined> =>
-        finishTagging(startJob({ call: part, ec2, pending: own, instanceWaitMs }));
+        finishTagging(startJob({ call: part, ec2, pending: own, instanceWait }));
       const stop = await withPart(call, undefined, finish);
       anyTagged ||= !stop;
       return { id, own, stop };
@@ -30,7 +33,12 @@ async function finishEach(call: Call, ec2: EC2Client, pending: PendingTags): Pro
   const left = ends.filter(({ id, stop }) => stop && !gone.includes(id));
   pending.instanceIds = left.flatMap(({ own }) => own.instanceIds);
   if (gone.length === 0 || left.length > 0) return left[0]?.stop;
-  return { cause: new Error(`EC2 no longer knows ${listOf(gone)}. The other instances are fully tagged.`) };
+  return {
+    cause: endedBy(
+      'notFoundGraceMs',
+      new Error(`EC2 no longer knows ${listOf(gone)}. The other instances are fully tagged.`),
+    ),
+  };
 }
 
 /**
@@ -50,8 +58,8 @@ export function resumeTagging(ec2: EC2Client, pending: PendingTags, options: Set
     }
 
     const several = left.instanceIds.length > 1;
-    const instanceWaitMs = (): number => (several ? 0 : call.propagationTimeoutMs);
-    let stop = await finishTagging(startJob({ call, ec2, pending: left, instanceWaitMs }));
+    const instanceWait = (): Time => (several ? NO_TIME : call.propagation);
+    let stop = await finishTagging(startJob({ call, ec2, pending: left, instanceWait }));
     if (several && stop?.unknownInstance) stop = await finishEach(call, ec2, left);
     if (stop) throw taggingError(output, left, stop.cause);
   });

@@ -34,15 +34,16 @@ export function waitForInstances(
     const wait = new InstanceWait(call, ec2, [...instanceIds]);
 
     // If no instance has shown, we cannot say that any exists.
-    const unknown = await wait.reach(state, call.notFoundGraceMs, (timeUp) =>
+    const unknown = await wait.reach(state, call.grace.ms, (timeUp) =>
       wait.instances().length > 0 ? wait.error('timeout', timeUp.message, timeUp) : undefined,
     );
     call.assertValid(
       unknown.map((id) => ({
         path: `instanceIds[${wait.ids.indexOf(id)}]`,
-        problem: `Instance ${quote(id)} does not exist (it was not found for ${seconds(call.notFoundGraceMs)}).`,
-        fix: 'Check the id and the region.',
+        problem: `Instance ${quote(id)} does not exist (it was not found for ${seconds(call.grace.ms)}).`,
+        fix: 'Check the id and the region, or raise notFoundGraceMs.',
       })),
+      'notFoundGraceMs',
     );
     return wait.instances() as KnownInstance[];
   });

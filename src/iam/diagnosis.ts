@@ -1,5 +1,6 @@
 import type { Call } from '../core/call.js';
 import type { Diagnosis } from '../core/create.js';
+import { endedBy, timeLimitOf } from '../core/limit.js';
 import type { Failure } from '../sdk/outcome.js';
 import { now } from '../util/clock.js';
 import { abortable } from '../util/signals.js';
@@ -46,8 +47,8 @@ export function diagnoseProfile(call: Call, operation: string, input: ProfileCar
       if (failure.reason === 'profile') refusal = refusalOf(failure);
       // A throttle says nothing new about the profile. Any other failure shows that EC2 got past it.
       const isHeldUp = failure.reason === 'profile' || failure.reason === 'throttled';
-      const { status = 'ready', askedAt = 0 } = refusal?.watch?.latest ?? {};
-      isWrong = isHeldUp && status !== 'ready' && askedAt - (refusal?.at ?? 0) >= call.notFoundGraceMs;
+      const { status = 'ready', askedAt = 0, watchedMs = 0 } = refusal?.watch?.latest ?? {};
+      isWrong = isHeldUp && status !== 'ready' && Math.min(watchedMs, askedAt - (refusal?.at ?? 0)) >= call.grace.ms;
     },
 
     isProfileWrong: () => isWrong,
@@ -63,10 +64,13 @@ export function diagnoseProfile(call: Call, operation: string, input: ProfileCar
       const latest = watch?.latest;
       if (isWrong && latest && latest.status !== 'ready') {
         const explained = explainSighting(latest, profile, latest.askedAt - at, watch.hint);
-        return fail(latest.status, await abortable(call.signal, explained));
+        return endedBy('notFoundGraceMs', fail(latest.status, await abortable(call.signal, explained)));
       }
       const refused = `${operation} still refused instance profile ${quote(profile)} after ${seconds(now() - at)}`;
-      return fail('not-propagated', `${refused} (propagationTimeoutMs): ${relay(error)} ${whatIamShows(refusal)}`);
+      return fail(
+        'not-propagated',
+        `${refused} (${timeLimitOf(error) ?? 'propagationTimeoutMs'}): ${relay(error)} ${whatIamShows(refusal)}`,
+      );
     },
 
     stop: () => refusal?.leave?.(),

@@ -1,6 +1,6 @@
 import type { IAMClient, InstanceProfile } from '@aws-sdk/client-iam';
 import { type Call, replyOf, withCall } from '../core/call.js';
-import { notFoundUpTo, request } from '../core/retry.js';
+import { NO_TIME, notFoundUpTo, request } from '../core/retry.js';
 import { outputOf } from '../sdk/outcome.js';
 import { quote, seconds } from '../util/text.js';
 
@@ -29,7 +29,7 @@ function loadIam(): Promise<typeof import('@aws-sdk/client-iam')> {
 export async function lookUp(call: Call, iam: IAMClient, nameOrArn: string): Promise<Sighting> {
   const { GetInstanceProfileCommand: Get } = await loadIam();
   const input = { InstanceProfileName: nameOf(nameOrArn) };
-  const outcome = await request(call, iam, 'GetInstanceProfile', () => new Get(input), notFoundUpTo(0));
+  const outcome = await request(call, iam, 'GetInstanceProfile', () => new Get(input), notFoundUpTo(NO_TIME));
   const missing = outcome.type !== 'answered' && outcome.reason === 'not-found';
   const profile = missing ? undefined : replyOf(call, 'GetInstanceProfile', outputOf(outcome)).InstanceProfile;
   if (!profile) return { status: 'not-found' };
@@ -46,7 +46,7 @@ export async function roleHint(signal: AbortSignal, iam: IAMClient, nameOrArn: s
     const outcome = await withCall(
       'read',
       { signal, timeoutMs: 1500 },
-      (call) => request(call, iam, 'ListInstanceProfilesForRole', () => new List({ RoleName }), notFoundUpTo(0)),
+      (call) => request(call, iam, 'ListInstanceProfilesForRole', () => new List({ RoleName }), notFoundUpTo(NO_TIME)),
       null,
     );
     const { InstanceProfiles = [] } = outputOf(outcome);

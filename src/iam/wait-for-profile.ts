@@ -1,5 +1,6 @@
 import type { IAMClient, InstanceProfile } from '@aws-sdk/client-iam';
 import { withClient } from '../core/call.js';
+import { endedBy } from '../core/limit.js';
 import type { SettleOptions } from '../core/options.js';
 import { AGAIN, poll } from '../core/poll.js';
 import { quote } from '../util/text.js';
@@ -32,7 +33,7 @@ export function waitForInstanceProfile(
       if (!grace.isOver()) return AGAIN;
       const waitedMs = grace.waitedMs();
       const message = await explainSighting(sighting, profile, waitedMs, () => roleHint(call.signal, iam, profile));
-      throw new InstanceProfileError(message, sighting.status, profile, waitedMs);
+      throw endedBy('notFoundGraceMs', new InstanceProfileError(message, sighting.status, profile, waitedMs));
     });
   });
 }

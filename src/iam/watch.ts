@@ -9,7 +9,7 @@ import { describeSighting, lookUp, roleHint, type Sighting } from './profile.js'
 /** What a background watch on a profile has learnt. Calls read it between attempts, so IAM never holds one up. */
 export interface Watch {
   /** The latest sighting. `askedAt` dates it by the question, so that a slow answer does not pass for a recent one. */
-  latest?: (Sighting & { askedAt: number }) | undefined;
+  latest?: (Sighting & { askedAt: number; watchedMs: number }) | undefined;
   /** Why IAM could not be asked. */
   failure?: string;
   hint: () => Promise<string>;
@@ -26,17 +26,19 @@ function start(iam: IAMClient, profile: string, calls: Set<Call>): Watch {
   const tell = (status: Sighting['status'] | 'unavailable', message: string): void =>
     calls.forEach((call) => call.emit({ type: 'profile-check', profile, status }, message));
 
-  const look = async (call: Call): Promise<Look<undefined>> => {
+  const look = async (call: Call, watchedMs: number): Promise<Look<undefined>> => {
     const askedAt = now();
-    watch.latest = { ...(await lookUp(call, iam, profile)), askedAt };
+    watch.latest = { ...(await lookUp(call, iam, profile)), askedAt, watchedMs };
     tell(watch.latest.status, describeSighting(watch.latest, profile));
     return watch.latest.status === 'ready' ? undefined : AGAIN;
   };
-  withCall('read', { signal: stop.signal }, (call) => poll(call, () => look(call)), null).catch((error: unknown) => {
-    watch.latest = undefined;
-    watch.failure = `IAM could not be asked: ${relay(error)}`;
-    tell('unavailable', watch.failure);
-  });
+  withCall('read', { signal: stop.signal }, (call) => poll(call, (grace) => look(call, grace.waitedMs())), null).catch(
+    (error: unknown) => {
+      watch.latest = undefined;
+      watch.failure = `IAM could not be asked: ${relay(error)}`;
+      tell('unavailable', watch.failure);
+    },
+  );
   return watch;
 }
 

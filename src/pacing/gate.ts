@@ -36,10 +36,10 @@ class Gate {
       if (refusal) return refusal;
       const silence = this.#probe === call ? setTimeout(() => this.resign(call), PROBE_SILENCE_MS) : undefined;
       const outcome = await send().finally(() => clearTimeout(silence));
-      this.#note(call, outcome);
+      this.#note(call, outcome, pacer);
       return outcome;
     };
-    return pacer.run(call.signal, attempt, this.#closedBy ? 1 : 0);
+    return pacer.run(call, attempt, this.#closedBy ? 1 : 0);
   }
 
   /** The probing call ended or failed for another reason, so the next call probes. */
@@ -54,14 +54,15 @@ class Gate {
     return this.#closedBy && (this.#probe ??= call) !== call ? this.#closedBy : undefined;
   }
 
-  #note(call: Member, outcome: Outcome<unknown>): void {
+  #note(call: Member, outcome: Outcome<unknown>, pacer: Pacer): void {
     let shared: Failure | undefined;
     if (outcome.type === 'answered') {
       [this.#refusalsToClose, this.#closedBy, this.#probe] = [REFUSALS_TO_CLOSE_AGAIN, undefined, undefined];
     } else if (outcome.reason === 'profile' || outcome.reason === 'throttled') {
       // The other calls have sent nothing, whatever became of this request.
-      const { reason, error, profile, retryAfterMs, advise } = outcome;
-      shared = { type: 'refused', unsent: true, reason, error, profile, retryAfterMs, advise };
+      const { reason, error, profile, retryAfterMs, tookMs, advise } = outcome;
+      const isStalled = reason === 'throttled' && pacer.isStalled();
+      shared = { type: 'refused', unsent: true, reason, error, profile, retryAfterMs, tookMs, isStalled, advise };
       if (outcome.reason === 'profile' && --this.#refusalsToClose <= 0) {
         this.#closedBy = shared;
         this.#probe ??= call;

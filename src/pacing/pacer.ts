@@ -1,4 +1,4 @@
-import type { Outcome } from '../sdk/outcome.js';
+import { type Failure, isAnswer, type Outcome } from '../sdk/outcome.js';
 import { now } from '../util/clock.js';
 import { until } from '../util/signals.js';
 import { type Bucket, Rate } from './rate.js';
@@ -18,15 +18,24 @@ function bucketOf(operation: string): Bucket {
   return operation.startsWith('Describe') ? { burst: 100, perSecond: 20 } : { burst: 25, perSecond: 2 };
 }
 
+/** Throttles with nothing in between for this long will not lift. */
+const STALL_MS = 600_000;
+
+/** Whoever waits for a turn. One that is known to have no deadline leaves the queue when the client has stalled. */
+type Sender = Pick<Member, 'signal'> & { readonly hasDeadline?: boolean };
+type Queue = Map<(stall?: Failure) => void, Sender>;
+
 /** Hands out turns to send one operation on one client. */
 export class Pacer {
   /** Two queues take turns, so that launches whose profile was refused cannot hold up the others, nor the reverse. */
-  readonly #queues = [new Set<() => void>(), new Set<() => void>()] as const;
+  readonly #queues: readonly [Queue, Queue] = [new Map(), new Map()];
   readonly #rate: Rate;
   #credits: number;
   #countedAt = now();
   #turns = 0;
   #inFlight = 0;
+  /** The first throttle since a request got through. */
+  #throttledAt: number | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(bucket: Bucket) {
@@ -35,11 +44,14 @@ export class Pacer {
   }
 
   /** Makes an attempt when its turn comes, and learns from the outcome. */
-  async run<T>(signal: AbortSignal, attempt: () => Promise<Outcome<T>>, queue: 0 | 1 = 0): Promise<Outcome<T>> {
+  async run<T>(sender: Sender, attempt: () => Promise<Outcome<T>>, queue: 0 | 1 = 0): Promise<Outcome<T>> {
     const queuedAt = now();
     this.#serve();
     if (this.#credits >= 1) this.#credits--;
-    else await this.#wait(signal, this.#queues[queue]);
+    else {
+      const stall = await this.#wait(sender, this.#queues[queue]);
+      if (stall) return stall;
+    }
 
     const sentAt = now();
     this.#inFlight++;
@@ -53,17 +65,32 @@ export class Pacer {
       this.#rate.accepted(sentAt, this.#waiting() > 0, this.#inFlight);
       if (this.#rate.doubling) this.#credits += this.#waiting() > 0 ? 2 : 1;
     }
+    if (failure?.reason === 'throttled') this.#throttledAt ??= now();
+    else if (isAnswer(outcome)) this.#throttledAt = undefined;
+    const isStalled = failure?.reason === 'throttled' && this.isStalled();
+    if (isStalled)
+      this.#dismiss({ type: 'refused', unsent: true, reason: 'throttled', error: failure.error, isStalled });
     this.#serve();
-    return failure ? { ...failure, queuedMs: sentAt - queuedAt } : outcome;
+    return failure ? { ...failure, queuedMs: sentAt - queuedAt, isStalled } : outcome;
+  }
+
+  isStalled(): boolean {
+    return now() - (this.#throttledAt ?? Infinity) >= STALL_MS;
+  }
+
+  #dismiss(stall: Failure): void {
+    for (const queue of this.#queues) {
+      for (const [go, { hasDeadline = true }] of queue) if (!hasDeadline && queue.delete(go)) go(stall);
+    }
   }
 
   #waiting(): number {
     return this.#queues[0].size + this.#queues[1].size;
   }
 
-  #wait(signal: AbortSignal, queue: Set<() => void>): Promise<void> {
-    return until(signal, (go) => {
-      queue.add(go);
+  #wait(sender: Sender, queue: Queue): Promise<Failure | undefined> {
+    return until<Failure | undefined>(sender.signal, (go) => {
+      queue.set(go, sender);
       this.#serve();
       return () => queue.delete(go) && this.#waiting() === 0 && clearTimeout(this.#timer);
     });
@@ -78,7 +105,7 @@ export class Pacer {
 
     while (this.#credits >= 1 && this.#waiting() > 0) {
       const queue = this.#queues[this.#turns++ % 2];
-      const [go] = queue ?? [];
+      const [go] = queue?.keys() ?? [];
       if (!go) continue;
       this.#credits--;
       queue?.delete(go);

@@ -35,7 +35,7 @@ export const isShallow = ({ path }: Leaf, noun: Kind): boolean =>
   path.length === 1 || (path.length === 2 && startsWith(kindOf(path[0] ?? ''), noun));
 
 /** A bound on a request with thousands of ids. It has room for a batch of a hundred partitions. */
-const MOST_FIELDS = 500;
+export const MOST_FIELDS = 500;
 
 /** The fields that may be compared. */
 export function comparableIn(leaves: Leaf[], noun: Kind): Field[] {

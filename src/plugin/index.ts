@@ -1,6 +1,7 @@
 export { withSettleOptions } from '../core/block.js';
 export { DeadlineError, type InputIssue, InvalidInputError, OutcomeUnknownError, SettleError } from '../core/errors.js';
 export type { SettleEvent } from '../core/events.js';
+export { timeLimitOf } from '../core/limit.js';
 export type { SettleBlockOptions } from '../core/options.js';
 export { InstanceProfileError } from '../iam/error.js';
 export { isSettleError } from '../is-settle-error.js';

@@ -1,6 +1,6 @@
 // The table of inferences. A row says which wording it is for, and finds the writes that explain it. Pure.
+// It is closed to new rows: a race that it misses gets a listed rule, in rules/known.ts.
 import type { SettleBlockOptions } from '../core/options.js';
-import type { KnownRace } from '../rules/known.js';
 import * as naming from '../rules/naming.js';
 import { endsWith, type Kind, kindOf, mayBeSame, wordsOf } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
@@ -205,19 +205,6 @@ const nameReused: Explain = (refusal, memory) => {
 
 const stillInUse: Explain = (refusal, memory) => asEvidence(writesThatMayFree(refusal, memory));
 
-/** The write that a known race needs. */
-export function writtenBefore(
-  refusal: Refusal,
-  memory: Memory,
-  { after, isTeardown }: Exclude<KnownRace['wait'], string>,
-): Evidence[] {
-  const { given, place } = refusal;
-  if (isTeardown)
-    return asEvidence(memory.writes(place, (write) => isSameRegion(write.place, place) && after.test(write.summary)));
-  const isIt = ({ write }: Note): boolean => isIn(refusal, write) && after.test(write.summary);
-  return given.flatMap(({ value }) => forAll([value], (name) => memory.find(name, place, isIt)));
-}
-
 export interface Inference {
   name: string;
   /** It is for a refusal with any of these signs, and none of `unless`. */
@@ -253,6 +240,5 @@ export const INFERENCES: Inference[] = [
   { name: 'will-pass', when: ['will-pass'], unless: MISTAKE, evidence: 'wording', expected: { kind: 'busy' } },
   { name: 'name-reused', when: ['namesake'], unless: FINAL, evidence: nameReused, time: 'teardown', isQuiet: true },
   { name: 'new-grant', when: ['caller-denied', 'identity-missing'], unless: MISTAKE, evidence: 'caller', expected: { kind: 'new-role' } },
-  { name: 'known-holder', when: ['known-holder'], unless: [], evidence: 'caller', time: 'teardown', expected: { kind: 'in-use' } },
   { name: 'throttled', when: ['throttled'], unless: ['relayed'], evidence: 'caller', expected: { kind: 'throttled' } },
 ];

@@ -4,6 +4,7 @@ import { leastOf } from '../core/block.js';
 import { asDeadlineError, type Call, withCall } from '../core/call.js';
 import { create, type Diagnosis, type Identity, nothingWas, unknownOutcome } from '../core/create.js';
 import { OutcomeUnknownError } from '../core/errors.js';
+import { timeLimitOf } from '../core/limit.js';
 import { copyOptions } from '../core/options.js';
 import { isRepeatable, tokenFor } from '../core/token.js';
 import { diagnoseProfile } from '../iam/diagnosis.js';
@@ -21,12 +22,14 @@ import {
   ownRequestIn,
   serviceIn,
   setAttempts,
+  valuesOf,
 } from '../sdk/stack.js';
 import { type Args, exchange, type Handler, type Result, transmit, type Wire } from '../sdk/wire.js';
 import { copyPlain, extend } from '../util/plain.js';
 import { abortable } from '../util/signals.js';
 import { carrying, type Launch, newState, type RequestState, stateIn } from './request.js';
 import { optionsOf, type Settings } from './settings.js';
+import { withoutToken } from './unanswered.js';
 import { Waits } from './waits.js';
 
 const WITH_TOKEN = ['RunInstances', 'RequestSpotInstances', 'CreateFleet'];
@@ -167,24 +170,29 @@ async function run(
   const options = optionsOf(settings, state.block?.options);
   const waits = new Waits(settings.memory, options, context, args.input, 'launch');
   const tries = route.sendsOnce ? await maxAttemptsIn(context) : 1;
-  const blockLeftMs = (): number => leastOf(state.block?.timeouts);
+  const timeouts = state.block?.timeouts ?? [];
+  const expire = (): (() => void) | undefined =>
+    timeouts.length > 0 ? call.expireIn(leastOf(timeouts), 'timeoutMs') : undefined;
   // The block's deadline holds in the queue for the first request, and again once that has ended.
-  let lift: (() => void) | undefined = call.expireIn(blockLeftMs() > 0 ? blockLeftMs() : Infinity);
+  const lift = leastOf(timeouts) > 0 ? expire() : undefined;
+  let isFirst = true;
 
   const attempt = (wire: Wire): Promise<Result> => {
     wire.advisor = (failure) => () => (options.wait === false ? firstRefusal(failure, tries) : waits.advise(failure));
+    wire.values = () => valuesOf(context, 'input', args.input);
     launch.wire = wire;
     launch.requests += Number(route.sendsOnce);
     return route.next(args);
   };
   const send = async (): Promise<Outcome<Result>> => {
     lift?.();
+    await call.holdLateRepeat();
     const outcome = await exchange(call.signal, attempt, ({ output }) => output);
     if (outcome.type === 'answered') return outcome;
     state.failure = outcome;
     call.retrying(outcome.error);
-    if (lift) call.expireIn(blockLeftMs());
-    lift = undefined;
+    if (isFirst) expire();
+    isFirst = false;
     return outcome;
   };
   const { output } = await create(call, {
@@ -192,13 +200,13 @@ async function run(
     first: identity,
     repeatable,
     diagnosis: options.wait === false ? NO_DIAGNOSIS : diagnoseProfile(call, operation, args.input),
-    send: () => pacerFor(call, route.client, operation).run(call.signal, send),
+    send: () => pacerFor(call, route.client, operation).run(call, send),
     // "Already exists" is true whoever made the group, and code that was written for the bare SDK waits for it.
     recover: (failure) =>
       Promise.resolve(failure.reason === 'group-exists' ? { ...failure, type: 'disproved' } : failure),
-    maxUnanswered: identity.clientToken ? undefined : tries,
+    mayRepeat: identity.clientToken ? undefined : withoutToken(operation, tries),
   }).catch((error: unknown) => {
-    waits.giveUp(state.startedAt);
+    waits.giveUp(state.startedAt, timeLimitOf(error));
     throw error;
   });
   return output;

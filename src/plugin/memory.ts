@@ -4,6 +4,7 @@ import { type Kind, mayBeSame, startsWith } from '../rules/words.js';
 import type { Place } from '../sdk/stack.js';
 import { now } from '../util/clock.js';
 import type { Digest } from './fields.js';
+import { type Listing, listingOf } from './listed.js';
 import { isSameAccount, isSameRegion } from './names.js';
 import { effectsOf, type Thing } from './writes.js';
 
@@ -22,6 +23,10 @@ export interface Write {
   /** Something was deleted, detached or shrunk, so what it held may soon be free. */
   frees: boolean;
   notes: Note[];
+  /** If a listed rule names it. */
+  listing: Listing | undefined;
+  /** One of its names is a secret, so none is shown. */
+  isSecret: boolean;
 }
 
 /** What one write did to one thing. */
@@ -48,8 +53,11 @@ const MOST_BYTES = 5_000_000;
 const MOST_WAITS_IN_VAIN = 500;
 /** Thousands of things can share a name, each under its own parent. Only the newest are followed to their other names. */
 const MOST_NAMESAKES = 20;
-const bytesOf = ({ notes, fields }: Write): number =>
-  notes.reduce((sum, { names }) => sum + 200 + 180 * names.length + names.join().length, 650 + fields.length);
+const bytesOf = ({ notes, fields, listing }: Write): number =>
+  notes.reduce(
+    (sum, { names }) => sum + 200 + 180 * names.length + names.join().length,
+    670 + fields.length + (listing?.values.length ?? 0),
+  );
 
 /** A parsed string can be a view of its whole reply, which may hold a secret, and would keep that alive. */
 const detached = (text: string): string => Buffer.from(text).toString();
@@ -107,7 +115,7 @@ export class Memory {
       .sort((a, b) => b.serial - a.serial);
   }
 
-  note(operation: string, given: Place, input: object, output: object): void {
+  note(operation: string, given: Place, input: object, output: object, secrets = new Set<string>()): void {
     const { service, region, accessKeyId } = given;
     const { made, changed, deleted, sizeAfter, verb, noun, summary, fields, frees } = effectsOf(
       service,
@@ -134,6 +142,8 @@ export class Memory {
       at: now(),
       serial: ++this.serial,
       notes: [],
+      listing: listingOf(service, operation, input, output),
+      isSecret: [...made, ...changed, ...deleted].some(({ names }) => names.some((name) => secrets.has(name))),
     };
     const add = (thing: Thing, effect: Note['effect'], size?: number): void => {
       const { kinds, isPart, owner } = thing;
@@ -200,11 +210,11 @@ export class Memory {
   }
 
   #add(write: Write): void {
-    const { operation, summary, fields, place, notes, frees } = write;
+    const { operation, summary, fields, place, notes, frees, listing } = write;
     const group = this.#byOperation.get(operation) ?? { writes: new Map<string, Write>(), bytes: 0 };
     this.#byOperation.set(operation, group);
     // A repeat takes the place of its earlier self.
-    const text = JSON.stringify([summary, fields, place, frees, notes.map(({ names }) => names)]);
+    const text = JSON.stringify([summary, fields, listing, place, frees, notes.map(({ names }) => names)]);
     const signature = hash('sha256', text, 'base64');
     this.#forget(group, [signature]);
 

@@ -2,7 +2,7 @@
 import { GLOBAL, isUnique, looksLikeIdentifier, NAMING, NAMING_ALONE, SECRET_FIELD, WRAPPER } from '../rules/naming.js';
 import { endsWith, type Kind, kindOf, startsWith } from '../rules/words.js';
 import type { Place } from '../sdk/stack.js';
-import { isPlain } from '../util/plain.js';
+import { isPlain, readable } from '../util/plain.js';
 
 /** A string or a number in an input or an output. */
 export interface Leaf {
@@ -15,17 +15,6 @@ export interface Leaf {
 
 /** Enough for any real request or reply, and a bound on one that is huge or refers to itself. */
 const [MAX_DEPTH, MAX_VALUES] = [8, 200_000];
-
-/** The SDK reads only the fields that it knows, and each once, so a call can succeed with a getter that throws. */
-export function readable(holder: object): [string, unknown][] {
-  return Object.keys(holder).flatMap((key): [string, unknown][] => {
-    try {
-      return [[key, (holder as Record<string, unknown>)[key]]];
-    } catch {
-      return [];
-    }
-  });
-}
 
 export function leavesOf(top: object, depth = MAX_DEPTH): Leaf[] {
   const leaves: Leaf[] = [];

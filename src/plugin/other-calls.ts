@@ -1,12 +1,23 @@
 // Every other call. It keeps the SDK's retries, and until its refusal looks like a race, it is as if we were not there.
 import { type Call, TimeUp, withCall } from '../core/call.js';
 import { unknownOutcome } from '../core/create.js';
+import { endedBy, timeLimitOf } from '../core/limit.js';
 import { copyOptions } from '../core/options.js';
-import { type Backoff, NEARLY_FLAT, retry } from '../core/retry.js';
+import { type Backoff, NEARLY_FLAT, type Policy, retry } from '../core/retry.js';
 import { onlyReads } from '../rules/naming.js';
+import { codeOf } from '../rules/thrown.js';
 import { failureOf } from '../sdk/failure.js';
+import { FinalError } from '../sdk/final-error.js';
 import { answered, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
-import { abortSignalIn, attemptsOf, bodyBytes, type Context, operationIn, setAttempts } from '../sdk/stack.js';
+import {
+  abortSignalIn,
+  attemptsOf,
+  bodyBytes,
+  type Context,
+  operationIn,
+  setAttempts,
+  valuesOf,
+} from '../sdk/stack.js';
 import type { Args, Handler, Result } from '../sdk/wire.js';
 import { now } from '../util/clock.js';
 import { abortable } from '../util/signals.js';
@@ -14,23 +25,32 @@ import { carrying, newState, type RequestState, stateIn } from './request.js';
 import { optionsOf, type Settings } from './settings.js';
 import { Waits } from './waits.js';
 
-/** Sits inside the SDK's retries, which would otherwise hide a lost reply behind a later refusal. */
+const failureIn = (context: Context, { input }: Args, error: unknown, sentAt?: number): Failure =>
+  failureOf(error, { requests: 1, sentAt, values: () => valuesOf(context, 'input', input) });
+
+/**
+ * Sits inside the SDK's retries, which would otherwise hide a lost reply behind a later refusal. It keeps from them what
+ * our loop repeats, since their quota is the whole client's, and a long wait would leave none for its other calls.
+ */
 export const countRefusals =
-  (next: Handler): Handler =>
+  (context: Context, next: Handler): Handler =>
   (args) => {
     const state = stateIn(args);
     if (!state) return next(args);
     if (state.hasEnded) return Promise.reject(new Error('The call has ended.'));
+    const sentAt = now();
     return next(args).catch((error: unknown) => {
-      state.failure = failureOf(error);
-      state.refused = (state.refused ?? 0) + Number(state.failure.type === 'refused');
-      throw error;
+      const failure = (state.failure = failureIn(context, args, error, sentAt));
+      state.refused = (state.refused ?? 0) + Number(failure.type === 'refused');
+      // After an unanswered attempt, the SDK goes on as it would without us.
+      if (failure.type === 'unknown') state.isOurs = undefined;
+      throw state.isOurs?.(failure) ? FinalError.wrap(error, failure) : error;
     });
   };
 
 /**
  * Prompt at first, and slow in a long teardown. A large body adds a second for each megabyte. A throttled service needs
- * room sooner, as the SDK makes several tries for each of ours.
+ * room sooner.
  */
 const backoffFor = (bytes: number, isThrottled: boolean): Backoff => ({
   minTimeout: Math.min(10_000, Math.max(NEARLY_FLAT.minTimeout, bytes / 1000)),
@@ -56,13 +76,14 @@ function planWait(
   let attempts = 0;
   const options = optionsOf(settings, state.block?.options);
   const waits = new Waits(settings.memory, options, context, args.input, 'plugin');
-  const judge = (error: unknown): Failure => {
+  const judge = (thrown: unknown): Failure => {
+    const error = FinalError.unwrap(thrown);
     const { failure: seen, refused = 1 } = state;
     state.refused = undefined;
-    const failure = seen && seen.error === error ? seen : failureOf(error);
+    const failure = seen && seen.error === error ? seen : failureIn(context, args, error);
     // Only if AWS refused every attempt behind this error can a repeat do nothing twice.
-    const wasRefused = failure.type === 'refused' && refused >= attemptsOf(error);
-    setAttempts(error, (attempts += attemptsOf(error)));
+    const wasRefused = failure.type === 'refused' && refused >= attemptsOf(thrown);
+    setAttempts(error, (attempts += attemptsOf(thrown)));
     // Our own repeats may be what is throttled, so a throttle does not end a wait.
     if (!race || failure.reason !== 'throttled') race = failure;
     const obstacle =
@@ -83,30 +104,31 @@ function planWait(
     const attempt = async (): Promise<Outcome<Result>> => {
       const known = first;
       first = undefined;
+      if (known) return known;
+      if (!onlyReads(operation)) await call.holdLateRepeat();
+      state.isOurs = ({ reason, error }) => reason === 'throttled' || codeOf(error) === codeOf(race?.error);
       try {
-        return known ?? answered(await abortable(call.signal, next(args)));
+        return answered(await abortable(call.signal, next(args)));
       } catch (error) {
         if (!call.signal.aborted || error !== call.signal.reason) return judge(error);
         state.hasEnded = true;
         throw onlyReads(operation) ? error : unknownOutcome({ operation }, error);
       }
     };
+    const policy: Policy = ({ tookMs = 0 }, _, latest) => {
+      call.refusalMs = tookMs;
+      return latest?.budget;
+    };
     try {
       const result = outputOf(
-        await retry(
-          call,
-          operation,
-          attempt,
-          (_, __, latest) => latest?.budget,
-          backoffFor(bytes ?? 0, advice.reason === 'throttled'),
-        ),
+        await retry(call, operation, attempt, policy, backoffFor(bytes ?? 0, advice.reason === 'throttled')),
       );
       setAttempts(result.output, attempts + attemptsOf(result.output));
       return result;
     } catch (error) {
-      waits.giveUp(state.startedAt);
+      waits.giveUp(state.startedAt, timeLimitOf(error));
       // Code that was written for the bare SDK expects AWS's error, whichever limit ended the wait.
-      throw error instanceof TimeUp ? race?.error : error;
+      throw error instanceof TimeUp ? endedBy(error.limit, race?.error) : error;
     }
   };
   const timeoutMs = options.timeoutMs && Math.max(0, options.timeoutMs - (now() - state.startedAt));
@@ -134,7 +156,7 @@ export function waitOutRaces(settings: Settings, context: Context, next: Handler
   // A middleware further out has rebuilt the arguments.
   if (!state) return openRequest(context, (inner) => waitOutRaces(settings, context, next, inner))(args);
   if (state.result) return Promise.resolve(state.result);
-  state.refused = undefined;
+  state.refused = state.isOurs = undefined;
   return next(args).catch((error: unknown) => {
     const wait = planWait(settings, context, next, args, error);
     if (wait && !context.__s3RegionRedirect) return wait();

@@ -1,3 +1,4 @@
+import { listedWrites } from '../rules/known.js';
 import { isWrite } from '../rules/naming.js';
 import {
   addToStack,
@@ -6,7 +7,9 @@ import {
   operationIn,
   ownRequestIn,
   placeOf,
+  serviceIn,
   type Stack,
+  valuesOf,
 } from '../sdk/stack.js';
 import type { Args, Handler, Result } from '../sdk/wire.js';
 import { createThrough, isAroundLaunch, underDeadline, unwrap, watchWire, withToken } from './launch-calls.js';
@@ -36,7 +39,8 @@ function handle(settings: Settings, context: Context, next: Handler, args: Args)
 /** AWS has accepted the write, so the caller must get its result, whatever the input or the output holds. */
 function note({ memory }: Settings, context: Context, { input }: Args, { output }: Result): void {
   try {
-    memory.note(operationIn(context), placeOf(context), input, output);
+    const secrets = [...valuesOf(context, 'input', input).secret, ...valuesOf(context, 'output', output).secret];
+    memory.note(operationIn(context), placeOf(context), input, output, new Set(secrets));
   } catch {
     debug('%s could not be noted', operationIn(context));
   }
@@ -58,7 +62,8 @@ function entriesFor(settings: Settings, stack: Stack): Entries {
     token: (next, context) => (isAroundLaunch(context) ? withToken(context, next) : next),
     wait(next, context) {
       const [current, operation] = [follower(), operationIn(context)];
-      if (!isWrite(operation)) return (args) => handle(current(), context, next, args);
+      if (!isWrite(operation) && listedWrites(serviceIn(context), operation).length === 0)
+        return (args) => handle(current(), context, next, args);
       return async (args) => {
         const result = await handle(current(), context, next, args);
         note(current(), context, args, result);
@@ -66,7 +71,7 @@ function entriesFor(settings: Settings, stack: Stack): Entries {
       };
     },
     attempt: (sendsOnce) => (next, context) => {
-      const [current, counting] = [follower(), countRefusals(next)];
+      const [current, counting] = [follower(), countRefusals(context, next)];
       // Our own requests are marked further out, and so only after this entry has been made.
       return (args) =>
         isAroundLaunch(context)

@@ -17,8 +17,8 @@ import { fieldsOf } from '../rules/thrown.js';
 import { type Kind, kindOf, mayBeSame, namesIn, readWording, STATE, type Wording } from '../rules/words.js';
 import type { Failure } from '../sdk/outcome.js';
 import type { Place } from '../sdk/stack.js';
-import { isPlain } from '../util/plain.js';
-import { type Identifier, identifiersIn, type Leaf, leavesOf, readable } from './names.js';
+import { isPlain, readable } from '../util/plain.js';
+import { type Identifier, identifiersIn, type Leaf, leavesOf } from './names.js';
 
 interface Reading extends Wording {
   operation: string;
@@ -51,10 +51,7 @@ export type Sign = WordingSign | keyof ReturnType<typeof inContext>;
 
 /** The signs that depend on the call as well as on the words. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- its keys are the type of a sign
-function inContext(
-  { verb, code, place, failure, missing, denied, known }: Reading,
-  has: (sign: WordingSign) => boolean,
-) {
+function inContext({ verb, code, place, failure, missing, denied }: Reading, has: (sign: WordingSign) => boolean) {
   const [creates, deletes] = [verb === 'create', verb === 'delete'];
   const { type, reason } = failure;
   // The denial of a HEAD request has no body, and so no code.
@@ -81,7 +78,6 @@ function inContext(
     held: has('in-use') || (deletes && (has('under-way') || has('cannot-delete'))),
     'only-held': has('says-in-use') && !isBusy,
     'only-busy': isBusy && !has('says-in-use'),
-    'known-holder': typeof known?.wait === 'object' && known.wait.isTeardown === true,
     'identity-missing': place.service === 'IAM' && missing !== undefined && (has('role') || has('policy')),
     // The SDK takes every LimitExceededException for a throttle, but most are quotas.
     throttled: reason === 'throttled' || (reason === 'contention' && !has('quota')),
@@ -142,7 +138,7 @@ export function readRefusal(
     if (missing?.kinds.some((one) => mayBeSame(one, kind))) missing.names.push(value);
   }
   const [denied] = said.has('assuming') ? [] : namesIn(wording, DENIED_PRINCIPAL.exec(wording.message)?.[0] ?? '');
-  const known = knownRace(place.service, operation, error, reason);
+  const known = knownRace(place.service, operation, input, error, reason);
   const reading = {
     ...wording,
     ...readOperation(operation),

@@ -14,6 +14,8 @@ export interface RequestState {
   failure?: Failure | undefined;
   /** How many of the SDK's own attempts AWS refused, if we saw them. */
   refused?: number | undefined;
+  /** Set during a wait. Says whether a failure is our loop's to judge, and not the SDK's. */
+  isOurs?: ((failure: Failure) => boolean) | undefined;
   /** The caller has its answer, so the SDK must not try again. */
   hasEnded?: boolean;
   /** A wait that must run further out in the stack, and what it gave. */

@@ -39,11 +39,11 @@ export interface Settings {
   memory: Memory;
 }
 
-/** The options for one call. A block's win over the plugin's. Its deadlines and signals are kept apart, and all hold. */
-export const optionsOf = ({ options, rules }: Settings, block: Block['options'] | undefined): SettlePluginOptions => ({
+/** The options for one call. Its own, and its block's, win over the plugin's. Its deadlines and signals are kept apart, and all hold. */
+export const optionsOf = ({ options, rules }: Settings, own: Block['options'] | undefined): SettlePluginOptions => ({
   ...defined(options, [...SHARED_OPTIONS, 'infer']),
   rules,
-  ...block,
+  ...own,
 });
 
 export function readSettings(options: SettlePluginOptions): Settings {

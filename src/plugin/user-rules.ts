@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { type InputIssue, issue } from '../core/errors.js';
 import { duration } from '../core/options.js';
-import { asText, codeOf, fieldsOf, messageOf } from '../rules/thrown.js';
+import { asText, codeOf, fieldsOf, unquoted } from '../rules/thrown.js';
 
 /** A refusal of your own to wait out. A call is repeated only after AWS's definite refusal. */
 export interface SettleRule {
@@ -58,7 +58,7 @@ const matches = (pattern: string | RegExp | undefined, texts: string[]): boolean
 export function holds(rule: SettleRule, operation: string, error: unknown): boolean {
   const names = [codeOf(error), asText(fieldsOf(error).name)];
   const codes = [...names, ...names.map((name) => name.replace(/(Exception|Fault)$/, ''))];
-  const message = messageOf(error);
+  const message = unquoted(error);
   return (
     matches(rule.operation, [operation, `${operation}Command`]) &&
     matches(rule.code, codes) &&

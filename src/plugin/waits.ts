@@ -1,14 +1,14 @@
 // Follows one request from refusal to refusal. It turns each decision into advice, and tells how the wait ended.
 import { debuglog } from 'node:util';
 import { notify } from '../core/events.js';
-import type { Advice, Because, Failure, RetryReason } from '../sdk/outcome.js';
+import type { Advice, Because, Failure, Limit, RetryReason } from '../sdk/outcome.js';
 import { type Context, operationIn, placeOf } from '../sdk/stack.js';
 import { now } from '../util/clock.js';
 import { quote, relay, seconds } from '../util/text.js';
 import { decide, type Decision, type Ground, longestOf } from './decide.js';
 import type { Evidence } from './infer.js';
 import type { Memory } from './memory.js';
-import { readRefusal, type Refusal } from './refusal.js';
+import { readRefusal, type Refusal, type Sign } from './refusal.js';
 import { optionsOf, type Settings, type SettlePluginOptions } from './settings.js';
 
 /** It gets codes, rules and identifiers. A message may quote the request, so none goes there. */
@@ -31,32 +31,34 @@ const becauseOf = ({ write, name }: Evidence): Because => ({
 });
 
 /** What a write did to a thing is a fact. That it will free another is a guess. */
-function inWords(rule: string, { write, name, effect }: Evidence): string {
+function inWords({ rule, isTeardown }: Ground, { write, name, effect }: Evidence): string {
   const ago = `${seconds(now() - write.at)} ago`;
   if (effect) return `${write.operation} ${effect} ${/identity|key/.test(rule) ? quote(name) : 'it'} ${ago}.`;
-  return `${write.operation} ran ${ago}, and ${rule.startsWith('new-') ? 'may not have taken effect yet' : 'may still free it'}.`;
+  return `${write.operation} ran ${ago}, and ${isTeardown ? 'may still free it' : 'may not have taken effect yet'}.`;
 }
 
-function adviceFrom({ key }: Refusal, rule: string, grounds: Ground[]): Advice {
+const CONFLICTS: Sign[] = ['wrong-state', 'under-way', 'will-pass', 'held', 'taken'];
+
+function adviceFrom({ key, signs }: Refusal, rule: string, grounds: Ground[]): Advice {
   const written = grounds.find(({ evidence }) => evidence);
   const overrides = rule.startsWith('rules');
-  const budget = {
-    key: overrides ? rule : key,
-    ms: grounds.find(({ evidence }) => !evidence)?.ms ?? 0,
-    until: written?.until,
-  };
-  const reason = REASONS[written?.rule ?? rule] ?? 'propagation';
-  if (written?.evidence)
-    return { budget, reason, because: becauseOf(written.evidence), note: inWords(written.rule, written.evidence) };
+  const isKnown = grounds.some((one) => one.rule === 'known-short');
   return {
-    budget,
+    budget: {
+      key: overrides ? rule : key,
+      ms: grounds.find(({ evidence }) => !evidence)?.ms ?? 0,
+      until: written?.until,
+      limit: grounds[0]?.limit,
+    },
     overrides,
-    reason,
-    note: grounds.some((one) => one.rule === 'known-short') ? LOOK_ALIKE : undefined,
+    isConflict: CONFLICTS.some((sign) => signs.has(sign)),
+    reason: REASONS[written?.rule ?? rule] ?? 'propagation',
+    because: written?.evidence && becauseOf(written.evidence),
+    note: written?.evidence ? inWords(written, written.evidence) : isKnown ? LOOK_ALIKE : undefined,
   };
 }
 
-function describe(decision: Decision): string {
+export function describe(decision: Decision): string {
   if (!decision.wait) return `no wait (${decision.why.join('; ')})`;
   const reasons = decision.grounds.map(({ rule, ms, evidence }) => {
     return `${rule}: ${seconds(ms)} from ${evidence ? `${evidence.write.operation} ${quote(evidence.name)}` : 'the first refusal'}`;
@@ -105,7 +107,7 @@ export class Waits {
   }
 
   /** The call has failed. A plain mistake gives no event, and only a wait that had all its time counts as in vain. */
-  giveUp(startedAt: number): void {
+  giveUp(startedAt: number, limit?: Limit): void {
     if (!this.#last) return;
     const { refusal, first, decision } = this.#last;
     const { operation, subject, failure } = refusal;
@@ -145,24 +147,27 @@ export class Waits {
       });
     }
     const why = isSpent ? 'and the time for this race is up' : 'when the call ended';
-    tell(grounds.find((one) => one.evidence)?.evidence, `was still refused after ${seconds(waitedMs)}, ${why}`);
+    tell(
+      grounds.find((one) => one.evidence)?.evidence,
+      `was still refused after ${seconds(waitedMs)}${limit ? ` (${limit})` : ''}, ${why}`,
+    );
   }
 }
 
-/** Advice for the calls of our functions that share a failed request. It is worked out once for each block. */
+/** Advice for the calls of our functions that share a failed request. It is worked out once for each set of options. */
 export function adviseFunctions(
   settings: Settings,
   context: Context,
   input: object,
   failure: Failure,
 ): Failure['advise'] {
-  const given = new Map<object | undefined, Advice | undefined>();
-  return (block) => {
-    if (!given.has(block))
-      given.set(
-        block,
-        new Waits(settings.memory, optionsOf(settings, block), context, input, 'function').advise(failure),
-      );
-    return given.get(block);
+  const given = new Map<string, Advice | undefined>();
+  return (own) => {
+    const options = optionsOf(settings, own);
+    const { expect, wait, propagationTimeoutMs, teardownTimeoutMs } = options;
+    const key = String([expect, wait, propagationTimeoutMs, teardownTimeoutMs]);
+    if (!given.has(key))
+      given.set(key, new Waits(settings.memory, options, context, input, 'function').advise(failure));
+    return given.get(key);
   };
 }

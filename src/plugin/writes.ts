@@ -6,6 +6,7 @@ import {
   DETACHES,
   ENDS_ITS_THING,
   isArn,
+  isWrite,
   NOT_NEW,
   readArn,
   readOperation,
@@ -13,8 +14,9 @@ import {
 } from '../rules/naming.js';
 import { endsWith, type Kind, startsWith } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
+import { readable } from '../util/plain.js';
 import { comparableIn, type Digest, digestOf, isShallow } from './fields.js';
-import { type Identifier, identifiersIn, isOwn, type Leaf, leavesOf, readable } from './names.js';
+import { type Identifier, identifiersIn, isOwn, type Leaf, leavesOf } from './names.js';
 
 /** A thing, by all the names that one call gave it. */
 export interface Thing {
@@ -147,6 +149,19 @@ function sizeIn({
 
 export function effectsOf(service: string, operation: string, input: object, output: object): Effects {
   const { verb, noun } = readOperation(operation);
+  // A call that is noted only for a listed rule tells the inference nothing.
+  if (!isWrite(operation))
+    return {
+      made: [],
+      changed: [],
+      deleted: [],
+      verb,
+      noun,
+      summary: operation,
+      fields: '',
+      frees: false,
+      sizeAfter: undefined,
+    };
   const [top, leaves, reply] = [readable(input), leavesOf(input), leavesOf(output, service === 'EC2' ? 4 : 2)];
   const shown = identifiersIn(reply);
   const compared = [

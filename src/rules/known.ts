@@ -1,40 +1,64 @@
-// The races that the plugin knows by their text, since no write of its own may show them. The first match decides.
+// The listed rules: the refusals that the plugin knows by their text. The first match decides. Each has a row, with its
+// source, in test/decisions.
 import type { Reason } from './launch.js';
 import { codeOf, wordingOf } from './thrown.js';
+
+/** Tests of an input's top-level fields. A field that is not set passes none. */
+type Fields = Record<string, RegExp>;
+
+/** A successful call such as `'EKS.CreateAccessEntry'`, of any service, with these fields if there are any. */
+export type ListedWrite = [call: string, fields?: Fields];
 
 export interface KnownRace {
   /** The name of the service's client. */
   service: string;
   code: RegExp;
-  message?: RegExp;
+  /** What a named group captures must be shared with the write too. */
+  message?: RegExp | undefined;
   /** What the launch rules make of the error, where they hold its wording. */
   reasons?: Reason[];
-  /** Only where the same text means something else in another operation. */
-  operation?: RegExp;
+  /** These two are only for a text that means something else in another request. */
+  operation?: RegExp | undefined;
+  request?: Fields;
   /**
    * - `short`: a new role or policy and a wrong one get this same text.
    * - `long`: the text itself says that it will pass.
    * - `never`: a mistake that reads like a race.
-   * - `after`: only after this write to a thing that the request names. It matches the operation and its input's fields.
-   *   With `isTeardown`, the write may be to anything.
+   * - `after`: a race after one of `writes` to the same thing.
+   * - `teardown`: the same, with the teardown's time. The write counts unless it named another thing.
+   * - `job`: the job that the request would start is running, so a repeat would run it again. It is a race only after one
+   *   of `writes` has stopped that job, whatever the inference says.
    */
-  wait: 'short' | 'long' | 'never' | { after: RegExp; isTeardown?: boolean };
+  wait: 'short' | 'long' | 'never' | 'after' | 'teardown' | 'job';
+  writes?: ListedWrite[];
+  /** The fields of the request, at any depth, that name the thing. The write's input or output must have their values. */
+  sharing?: string[];
+  /** One of these to the same thing, after the write, takes that back. */
+  undoneBy?: ListedWrite[];
+  /** Its own default time, where a source shows that the usual one is too short. */
+  ms?: number;
 }
 
 const row =
   (wait: KnownRace['wait']) =>
-  (service: string, code: RegExp, message?: RegExp, operation?: RegExp): KnownRace => ({
+  (service: string, code: RegExp, message?: RegExp, operation?: RegExp, more?: Partial<KnownRace>): KnownRace => ({
     service,
     code,
     message,
     operation,
     wait,
+    ...more,
   });
 const [short, long, never] = [row('short'), row('long'), row('never')];
-const after = (write: RegExp, isTeardown?: boolean): typeof short => row({ after: write, isTeardown });
+const job = (service: string, code: RegExp, operation: RegExp, more?: Partial<KnownRace>): KnownRace =>
+  row('job')(service, code, undefined, operation, { writes: [], ...more });
+
+const [ZERO, MORE] = [/^0$/, /^[1-9]/];
 
 // prettier-ignore
 export const KNOWN_RACES: KnownRace[] = [
+  // The API reference
+  job('ACMPCA', /^RequestInProgress/, /^(CreateCertificateAuthorityAuditReport|IssueCertificate|RevokeCertificate)$/),
   // tmobile/jazz-installer#597
   short('APIGateway', /^BadRequest/, /role ARN does not have required permissions|could not successfully write to CloudWatch Logs/i),
   ...['AutoScaling', 'EC2'].flatMap((service): KnownRace[] => [
@@ -42,6 +66,25 @@ export const KNOWN_RACES: KnownRace[] = [
     // The code says "not found", but the security group is in another VPC.
     never(service, /^InvalidGroup\.NotFound$/, /belong to different networks/i),
   ]),
+  // The API reference
+  job('AutoScaling', /^InstanceRefreshInProgress/, /^StartInstanceRefresh$/, {
+    writes: [['AutoScaling.CancelInstanceRefresh'], ['AutoScaling.RollbackInstanceRefresh']], sharing: ['AutoScalingGroupName'],
+    undoneBy: [['AutoScaling.StartInstanceRefresh']] }),
+  job('AutoScaling', /^ScalingActivityInProgress/, /^ExecutePolicy$/),
+  // Instances drain from a target group for 300 s by default. The user guide, and the teardown in awsdocs/aws-doc-sdk-examples
+  { service: 'AutoScaling', code: /^(ScalingActivityInProgress|ResourceInUse)/, operation: /^DeleteAutoScalingGroup$/, wait: 'teardown', ms: 600_000,
+    writes: [
+      ['AutoScaling.UpdateAutoScalingGroup', { DesiredCapacity: ZERO }], ['AutoScaling.UpdateAutoScalingGroup', { MaxSize: ZERO }],
+      ['AutoScaling.SetDesiredCapacity', { DesiredCapacity: ZERO }],
+      ['AutoScaling.TerminateInstanceInAutoScalingGroup', { ShouldDecrementDesiredCapacity: /^true$/ }],
+    ],
+    sharing: ['AutoScalingGroupName'],
+    undoneBy: [
+      ['AutoScaling.UpdateAutoScalingGroup', { DesiredCapacity: MORE }], ['AutoScaling.UpdateAutoScalingGroup', { MinSize: MORE }],
+      ['AutoScaling.SetDesiredCapacity', { DesiredCapacity: MORE }],
+    ] },
+  // Public code that skips a stack on this text
+  job('CloudFormation', /^ValidationError$/, /^DetectStackDrift$/, { message: /^Drift detection is already in progress/i }),
   // awslabs/aws-sam-codepipeline-cd#22
   short('CloudFormation', /^ValidationError$/, /is invalid or cannot be assumed/i),
   // Miserlou/Zappa#381
@@ -53,13 +96,18 @@ export const KNOWN_RACES: KnownRace[] = [
   never('CodeBuild', /^InvalidInput/, /^Invalid service role\.?$/i),
   // aws/aws-sdk-ruby#772
   short('CodeDeploy', /^InvalidRole/, /\bassume (the )?role/i),
+  // The API reference
+  job('DynamoDB', /^BackupInUse/, /^CreateBackup$/, { writes: [['DynamoDB.DeleteBackup']], sharing: ['TableName'], undoneBy: [['DynamoDB.CreateBackup']] }),
   // This is how EC2 says that one of those still has the address: eformat/sno-for-100#5
-  after(/^Delete(NatGateway|LoadBalancer) /, true)('EC2', /^AuthFailure$/, /permission to access the specified resource/i, /^(Release|Disassociate)Address$/),
+  { service: 'EC2', code: /^AuthFailure$/, message: /permission to access the specified resource/i, operation: /^(Release|Disassociate)Address$/, wait: 'teardown',
+    writes: [['EC2.DeleteNatGateway'], ['ElasticLoadBalancingV2.DeleteLoadBalancer']] },
   // hashicorp/terraform-provider-aws#39064
   short('ECR', /^InvalidParameter/, /Principal not found/i),
   // hashicorp/terraform-provider-aws#15452, umotif-public/terraform-aws-ecs-fargate#43
   short('ECS', /^(InvalidParameter|Client)/, /unable to assume|role being passed has the proper permissions|Caught ServiceAccessDeniedException/i),
   short('ECS', /^InvalidParameter/, /does not have an associated load balancer/i),
+  // The API reference
+  job('ECS', /^UpdateInProgress/, /^UpdateContainerAgent$/),
   // aws/aws-k8s-tester#232, eksctl-io/eksctl#3290
   short('EKS', /^InvalidParameter/, /could not be assumed|invalid principal|role\b.{0,200} does not exist|Misconfigured PodExecutionRole/i),
   never('EKS', /^InvalidParameter/, /^Following required service principals/i),
@@ -74,12 +122,15 @@ export const KNOWN_RACES: KnownRace[] = [
   never('IAM', /^NoSuchEntity/, /^Policy /, /^Detach/),
   // awslabs/minimum-viable-dataspace-on-aws#5
   short('KMS', /^(MalformedPolicyDocument|InvalidArn)/, /invalid principals?|does not refer to a valid principal/i),
+  // The API reference
+  job('KMS', /^Conflict/, /^RotateKeyOnDemand$/),
   // These name no role, and another process may have made it. LinusU/scandium#31, hashicorp/terraform#10577
   short('Lambda', /^InvalidParameterValue/, /cannot be assumed by Lambda|role\b.{0,40} does not have permissions?|ensure the role can perform/i),
   short('Lambda', /^InvalidParameterValue/, /does not refer to a valid principal|provided principal was invalid/i),
   short('Lambda', /^(AccessDenied|InvalidParameterValue)/, /make sure your function execution role ha(ve|s) permission/i),
   // On Invoke: blinkist/terraform-aws-airship-ecs-service#60
-  after(/^CreateFunction |^UpdateFunctionConfiguration .*\bRole\b/)('Lambda', /^AccessDenied/, /cannot be assumed by Lambda/i),
+  { service: 'Lambda', code: /^AccessDenied/, message: /cannot be assumed by Lambda/i, wait: 'after',
+    writes: [['Lambda.CreateFunction'], ['Lambda.UpdateFunctionConfiguration', { Role: /./ }]], sharing: ['FunctionName'] },
   // In a VPC this can take longer than an inferred wait. The code is also "already exists". claudiajs/claudia#226
   long('Lambda', /^ResourceConflict/, /\bin progress\b|concurrent (update|request|operation)|state: '?(Pending|Creating)/i),
   // The tests of go-to-k/cdkd
@@ -90,10 +141,12 @@ export const KNOWN_RACES: KnownRace[] = [
   short('S3', /^MalformedPolicy$/, /Invalid principal in policy/i),
   short('S3', /^InvalidArgument$/, /Unable to validate the following destination/i),
   // A bucket's settings spread slowly: hashicorp/terraform-provider-aws#31363, aws/aws-sdk-ruby#1919
-  after(/^(Put|Delete)PublicAccessBlock /)('S3', /^AccessDenied$/, /^Access Denied|BlockPublic/i, /^PutBucket(Policy|Acl)$/),
-  after(/^PutBucketVersioning /)('S3', /^Invalid(Request|BucketState)$/, /Versioning must be 'Enabled'|must have versioning enabled/i),
-  // The API reference: the restore that the caller asks for is running, and takes hours.
-  never('S3', /^RestoreAlreadyInProgress$/),
+  { service: 'S3', code: /^AccessDenied$/, message: /^Access Denied|BlockPublic/i, operation: /^PutBucket(Policy|Acl)$/, wait: 'after',
+    writes: [['S3.PutPublicAccessBlock'], ['S3.DeletePublicAccessBlock']], sharing: ['Bucket'] },
+  { service: 'S3', code: /^Invalid(Request|BucketState)$/, message: /Versioning must be 'Enabled'|must have versioning enabled/i, wait: 'after',
+    writes: [['S3.PutBucketVersioning']], sharing: ['Bucket'] },
+  // The API reference
+  job('S3', /^RestoreAlreadyInProgress$/, /^RestoreObject$/),
   // aws/aws-sdk-js-v3#6494
   short('Scheduler', /^Validation/, /must allow .{0,40} to assume the role/i),
   // A denial of the caller has this code too, and starts with "User:". go-to-k/cdkd#950
@@ -103,17 +156,40 @@ export const KNOWN_RACES: KnownRace[] = [
   // hashicorp/terraform-provider-aws#3113, go-to-k/cdkd#839
   long('SQS', /QueueDeletedRecently$/),
   short('SQS', /^InvalidAttributeValue$/, /Invalid value for the parameter Policy\b/i),
+  // The API reference. A late purge would delete the messages that were sent meanwhile.
+  job('SQS', /PurgeQueueInProgress$/, /^PurgeQueue$/),
   // hashicorp/terraform-provider-aws#27952, boto/boto3#2701
   short('SSM', /^Validation/, /Nonexistent role|Not existing role|missing ssm service principal/i),
-  after(/^SendCommand /)('SSM', /^InvocationDoesNotExist$/),
+  { service: 'SSM', code: /^InvocationDoesNotExist$/, wait: 'after', writes: [['SSM.SendCommand']], sharing: ['CommandId'] },
 ];
 
-export function knownRace(service: string, operation: string, error: unknown, reason: Reason): KnownRace | undefined {
+export const hasFields = (input: object, fields: Fields = {}): boolean =>
+  Object.entries(fields).every(([name, pattern]) => {
+    const value = (input as Record<string, string | undefined>)[name];
+    return value != null && pattern.test(String(value));
+  });
+
+const WRITES = KNOWN_RACES.flatMap(({ writes = [], undoneBy = [] }) => [...writes, ...undoneBy]);
+
+/** The rules' writes that a call may be. */
+export function listedWrites(service: string, operation: string): ListedWrite[] {
+  const name = `${service}.${operation}`;
+  return WRITES.filter(([call]) => call === name);
+}
+
+export function knownRace(
+  service: string,
+  operation: string,
+  input: object,
+  error: unknown,
+  reason: Reason,
+): KnownRace | undefined {
   const [code, message] = [codeOf(error), wordingOf(error)];
   return KNOWN_RACES.find(
     (race) =>
       race.service === service &&
       race.code.test(code) &&
-      ![race.message?.test(message), race.operation?.test(operation), race.reasons?.includes(reason)].includes(false),
+      ![race.message?.test(message), race.operation?.test(operation), race.reasons?.includes(reason)].includes(false) &&
+      hasFields(input, race.request),
   );
 }

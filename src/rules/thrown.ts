@@ -30,9 +30,22 @@ export function codeOf(error: unknown): string {
   return asText(Code) || asText(code) || asText(ErrorCode) || asText(name);
 }
 
+/** The forms of a message that quotes a request's secrets. See quoted.ts. */
+const forms = new WeakMap<object, { shown: string; wording: string }>();
+
+export function readAs(error: unknown, form: { shown: string; wording: string }): void {
+  if (typeof error === 'object' && error) forms.set(error, form);
+}
+
+/** The message as we may show it. */
+export const shownOf = (error: unknown): string => forms.get(error as object)?.shown ?? messageOf(error);
+
+/** The message without the data that it quotes. */
+export const unquoted = (error: unknown): string => forms.get(error as object)?.wording ?? messageOf(error);
+
 /** The message as rules read it. The cap is far above any real text, and bounds the time that a pattern can take. */
 export const wordingOf = (error: unknown): string =>
-  messageOf(error)
+  unquoted(error)
     .replace(/\s\s+|[^\S ]/g, ' ')
     .trim()
     .slice(0, 4000);

@@ -1,6 +1,8 @@
 import { isNetwork, read } from '../rules/classify.js';
 import { type Reason, SIGNATURE } from '../rules/launch.js';
+import { conceal, type Values } from '../rules/quoted.js';
 import { codeOf, fieldsOf, messageOf } from '../rules/thrown.js';
+import { now } from '../util/clock.js';
 import type { Failure } from './outcome.js';
 
 export type Headers = Record<string, string | undefined>;
@@ -13,6 +15,10 @@ export interface Seen {
   requests: number;
   /** `start` is the start of an XML body. */
   reply?: { status: number; headers: Headers; start?: string } | undefined;
+  /** The request's strings, which the error may quote. */
+  values?: () => Values;
+  /** When it was given to the HTTP handler. */
+  sentAt?: number;
   /** Set by the plugin, if the client has it. */
   advisor?: (failure: Failure) => Failure['advise'];
 }
@@ -55,10 +61,13 @@ const PROOF: [verdict: Failure['type'], holds: (facts: Facts) => boolean][] = [
   ['refused', ({ replied, fromAws, reason }) => !replied && (fromAws || reason !== 'other')],
 ];
 
+/** The SDK found no code in the reply, or could not parse it. */
+export const lacksCode = (error: unknown): boolean => /^(Unknown|(Syntax)?Error)$/.test(codeOf(error));
+
 function factsOf(error: unknown, reason: Reason, { reply, requests, preparing = false }: Seen, aborted = false): Facts {
   const { $metadata = {}, $response } = fieldsOf(error);
   const status = reply?.status ?? $metadata.httpStatusCode ?? 0;
-  const hasCode = reply?.start === undefined ? !/^(Unknown|Error)$/.test(codeOf(error)) : reply.start.includes('<Code');
+  const hasCode = reply?.start === undefined ? !lacksCode(error) : reply.start.includes('<Code');
   const fromAws = status >= 400 && hasCode;
   // With a wrong clock the SDK sets its flag on every error, so the code must be about the signature too.
   const mended = $metadata.clockSkewCorrected || $metadata.credentialsInvalidated;
@@ -72,7 +81,8 @@ function factsOf(error: unknown, reason: Reason, { reply, requests, preparing = 
     replied: reply !== undefined,
     status,
     fromAws,
-    reason: isStale ? 'stale-signature' : isPage ? 'no-answer' : reason,
+    // What a credential provider does not find is not the thing that the request is about.
+    reason: isStale ? 'stale-signature' : isPage ? 'no-answer' : preparing && reason === 'not-found' ? 'other' : reason,
   };
 }
 
@@ -82,17 +92,22 @@ function readRetryAfter({ 'retry-after': after = '', 'x-amz-retry-after': ms, da
 
 /** Says what an error proves about its request. Without `seen` it goes by the error alone. */
 export function failureOf(error: unknown, seen: Seen = { requests: 1 }, signal?: AbortSignal): Failure {
+  const values = seen.values?.();
+  if (values) conceal(error, values);
   const reading = read(error);
   const facts = factsOf(error, reading.reason, seen, signal?.aborted);
   const [type = 'unknown'] = PROOF.find(([, holds]) => holds(facts)) ?? [];
   const refused = type === 'refused';
-  if (facts.cutOff) return { type, reason: 'no-answer', error: signal?.reason, unsent: refused };
+  const tookMs = seen.sentAt === undefined ? 0 : now() - seen.sentAt;
+  if (facts.cutOff) return { type, reason: 'no-answer', error: signal?.reason, unsent: refused, tookMs };
   const failure: Failure = {
     ...reading,
     type,
     reason: facts.reason,
     error,
     unsent: facts.preparing || (refused && facts.reason === 'not-delivered'),
+    secrets: values?.secret,
+    tookMs,
     retryAfterMs: readRetryAfter(seen.reply?.headers ?? fieldsOf(error).$response?.headers),
   };
   return refused && seen.advisor ? { ...failure, advise: seen.advisor(failure) } : failure;

@@ -1,5 +1,5 @@
 // Carries the final error of a loop of ours past the SDK's retries, which would otherwise repeat the whole loop.
-import { fieldsOf, messageOf } from '../rules/thrown.js';
+import { fieldsOf, shownOf } from '../rules/thrown.js';
 import type { Failure } from './outcome.js';
 
 /** It has no `cause`, since they would look there too. */
@@ -7,7 +7,7 @@ export class FinalError extends Error {
   readonly #error: unknown;
 
   constructor(error: unknown) {
-    super(messageOf(error));
+    super(shownOf(error));
     this.#error = error;
   }
 

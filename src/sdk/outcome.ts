@@ -11,12 +11,23 @@ export interface Because {
   ageMs: number;
 }
 
-/** How long one kind of failure is retried. Failures with the same key share the budget that the first one had. */
-export interface Budget {
-  key: unknown;
-  /** Counted from the first failure. */
+/**
+ * The options that set a time limit.
+ * @inline
+ */
+export type Limit =
+  'lambdaContext' | 'timeoutMs' | 'propagationTimeoutMs' | 'notFoundGraceMs' | 'teardownTimeoutMs' | 'retryForMs';
+
+/** A time, with the option that sets it, if one does. */
+export interface Time {
   ms: number;
-  /** The wait also goes on until this time. */
+  limit?: Limit | undefined;
+}
+
+/** How long one kind of failure is retried. Failures with the same key share the budget that the first one had. */
+export interface Budget extends Time {
+  key: unknown;
+  /** `ms` counts from the first failure. The wait also goes on until this time. */
   until?: number | undefined;
   /** A limit on the failures in a row. */
   tries?: number | undefined;
@@ -30,6 +41,8 @@ export interface Advice {
   budget: Budget;
   /** It takes the place of the usual budget, where it would otherwise add to it. */
   overrides?: boolean | undefined;
+  /** The refusal is about the thing's state, which an earlier request of the same call may have brought about. */
+  isConflict?: boolean | undefined;
   reason: RetryReason;
   because?: Because | undefined;
   /** A sentence for the event's message. */
@@ -45,8 +58,14 @@ export interface Failure extends Reading {
   retryAfterMs?: number;
   /** How long the request had waited for its turn. */
   queuedMs?: number;
-  /** Calls can share a failure, so each asks for itself, with the options of its block. */
-  advise?: ((blockOptions?: object) => Advice | undefined) | undefined;
+  /** The request's values that nothing of ours may show. */
+  secrets?: Set<string> | undefined;
+  /** How long it was on the wire. */
+  tookMs?: number | undefined;
+  /** It is a throttle, and its client has got no request of this operation through for a long time. */
+  isStalled?: boolean | undefined;
+  /** Calls can share a failure, so each asks for itself, with its own options and its block's. */
+  advise?: ((options?: object) => Advice | undefined) | undefined;
 }
 
 /** What became of one request. */

@@ -1,5 +1,7 @@
 import { type Client, noteAnswer } from './client.js';
 import { isAnswer, type Outcome } from './outcome.js';
+import { namesOf, schemasOf } from './schema.js';
+import { valuesIn } from './secrets.js';
 import { exchange, type Handler, INNERMOST, transmit, type Wire } from './wire.js';
 
 /** Set on the middleware context of our own requests, so that the plugin, of any installed copy, does not retry them. */
@@ -10,6 +12,8 @@ export const SDK_RETRY = { name: 'retryMiddleware', step: 'finalizeRequest', pri
 
 /** The little that we need of an SDK command, whichever service and version it is from. */
 export interface Command<Output> {
+  input?: unknown;
+  schema?: unknown;
   middlewareStack: { add(middleware: never, options: never): void };
   resolveMiddleware(...args: never[]): (args: never) => Promise<{ output: Output }>;
 }
@@ -26,6 +30,7 @@ export async function send<Output>(
   let seen: Wire | undefined;
   const attempt = (wire: Wire): Promise<Output> => {
     seen = wire;
+    wire.values = () => valuesIn(namesOf(command).operation, schemasOf(command.schema).input, command.input);
     const noRetries = (next: Handler, context: Record<string, unknown>): Handler => {
       context[OWN_REQUEST] = wire;
       wire.preparing = true;

@@ -1,5 +1,8 @@
 // What the plugin needs to know of the SDK's middleware stack and context.
+import type { Values } from '../rules/quoted.js';
 import { fieldsOf } from '../rules/thrown.js';
+import { schemasOf } from './schema.js';
+import { valuesIn } from './secrets.js';
 import { OWN_REQUEST, SDK_RETRY } from './send.js';
 import { type Args, type Handler, INNERMOST, type Wire } from './wire.js';
 
@@ -17,6 +20,7 @@ export interface Context {
   __s3RegionRedirect?: string | undefined;
   __smithy_context?: {
     abortSignal?: unknown;
+    operationSchema?: unknown;
     selectedHttpAuthScheme?: {
       identity?: { accessKeyId?: string; accountId?: string };
       httpAuthOption?: { signingProperties?: { region?: string; config?: { maxAttempts?: () => Promise<number> } } };
@@ -29,6 +33,10 @@ export type Middleware = (next: Handler, context: Context) => Handler;
 /** The context's names are string literals in the SDK, which minifiers leave alone. */
 export const serviceIn = ({ clientName = '' }: Context): string => clientName.slice(0, -'Client'.length);
 export const operationIn = ({ commandName = '' }: Context): string => commandName.slice(0, -'Command'.length);
+
+/** The strings of a call's input or output, secret or not. */
+export const valuesOf = (context: Context, side: 'input' | 'output', data: object): Values =>
+  valuesIn(operationIn(context), schemasOf(context.__smithy_context?.operationSchema)[side], data);
 
 export const ownRequestIn = (context: Context): Wire | true | undefined => context[OWN_REQUEST];
 

@@ -1,3 +1,4 @@
+import { now } from '../util/clock.js';
 import { abortable } from '../util/signals.js';
 import { failureOf, type Headers, type Seen } from './failure.js';
 import { answered, noAnswer, type Outcome } from './outcome.js';
@@ -29,6 +30,7 @@ export async function transmit(wire: Wire, next: Handler, args: Args): Promise<R
   wire.stop.signal.throwIfAborted();
   wire.silence ??= setTimeout(() => wire.stop.abort(new Error('AWS gave no answer in 60 s.')), ANSWER_TIMEOUT_MS);
   wire.requests++;
+  wire.sentAt = now();
   const result = await next(args);
   const { response = {} } = result;
   const { statusCode: status = 200, body = Buffer.alloc(0) } = response;

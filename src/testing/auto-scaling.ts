@@ -1,19 +1,23 @@
 import type * as AS from '@aws-sdk/client-auto-scaling';
+import {
+  checkTemplate,
+  described,
+  FIRST_LAUNCH_MS,
+  launchOne,
+  notFound,
+  RELAUNCH_MS,
+  removeOne,
+  shownGroup,
+  shows,
+  templateOf,
+  TERMINATION_MS,
+  validationError,
+} from './group-launches.js';
 import { terminate } from './instance-state.js';
-import { addInstance, admit, expand } from './launch.js';
 import { list } from './listing.js';
 import { zonesOf } from './network.js';
-import { findTemplate } from './templates.js';
+import { advanceRefresh } from './refreshes.js';
 import { type Actions, AwsError, type GroupRecord, type World } from './world.js';
-
-const FIRST_LAUNCH_MS = 2000;
-const RELAUNCH_MS = 30_000;
-const TERMINATION_MS = 20_000;
-
-const templateOf = (
-  group: Partial<Pick<AS.AutoScalingGroup, 'LaunchTemplate' | 'MixedInstancesPolicy'>>,
-): AS.LaunchTemplateSpecification =>
-  group.LaunchTemplate ?? group.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification ?? {};
 
 /** A mixed group launches only its first override. */
 const weightOf = (group: AS.AutoScalingGroup): string | undefined =>
@@ -22,75 +26,28 @@ const weightOf = (group: AS.AutoScalingGroup): string | undefined =>
 const wantedBy = (group: AS.AutoScalingGroup): number =>
   Math.ceil((group.DesiredCapacity ?? 0) / Number(weightOf(group) ?? 1));
 
-function launchOne(world: World, state: GroupRecord): void {
-  const { group, nextLaunchAt: at } = state;
-  const activity: AS.Activity = {
-    ActivityId: world.newId('activity'),
-    AutoScalingGroupName: group.AutoScalingGroupName,
-    Description: 'Launching a new EC2 instance.',
-    Cause: 'An instance was started in response to a difference between desired and actual capacity.',
-    StartTime: new Date(at),
-    StatusCode: 'PreInService',
-  };
-  state.activities.unshift(activity);
-  try {
-    const fault = world.strike('ScalingActivity');
-    if (typeof fault === 'object') throw new AwsError(fault.code, fault.message);
-    const request = expand(world, { LaunchTemplate: templateOf(group) });
-    const record = addInstance(world, request, admit(world, request, at), world.newId('r'), at);
-    for (const { Key = '', Value = '', PropagateAtLaunch } of group.Tags ?? []) {
-      if (PropagateAtLaunch) world.resources.get(record.instance.InstanceId ?? '')?.tags.set(Key, Value);
-    }
-    state.launches.push({ record, activity });
-  } catch (error) {
-    if (!(error instanceof AwsError)) throw error;
-    activity.StatusCode = 'Failed';
-    activity.StatusMessage = `${error.message.replace(/\.$/, '')}. Launching EC2 instance failed.`;
-    state.nextLaunchAt += RELAUNCH_MS;
-  }
-}
-
 /** Does what the groups would have done since anyone last looked. */
 export function advanceGroups(world: World): void {
   for (const [name, state] of world.groups) {
-    const { group, launches, goneAt } = state;
+    const { group, goneAt } = state;
     if (goneAt !== undefined) {
       if (goneAt <= Date.now()) world.groups.delete(name);
       continue;
     }
-    while (launches.length < wantedBy(group) && state.nextLaunchAt <= Date.now()) launchOne(world, state);
-    for (const { record, activity } of launches) if (record.runsAt <= Date.now()) activity.StatusCode = 'Successful';
+    while (state.launches.length < wantedBy(group) && state.nextLaunchAt <= Date.now()) {
+      if (!launchOne(world, state, templateOf(group), state.nextLaunchAt)) state.nextLaunchAt += RELAUNCH_MS;
+    }
+    advanceRefresh(world, state);
+    for (const { record, activity } of state.launches)
+      if (record.runsAt <= Date.now()) activity.StatusCode = 'Successful';
     if (Date.now() < (state.shrunkAt ?? 0)) continue;
     for (const activity of state.activities)
       if (activity.StatusCode === 'InProgress') activity.StatusCode = 'Successful';
   }
 }
 
-const validationError = (message: string): AwsError => new AwsError('ValidationError', message);
-const notFound = (name: string): AwsError =>
-  validationError(`AutoScalingGroup name not found - AutoScalingGroup '${name}' not found`);
-const shows = (world: World, { group }: GroupRecord): boolean =>
-  Number(group.CreatedTime) + world.options.idDelayMs <= Date.now();
-
-function checkTemplate(world: World, reference: AS.LaunchTemplateSpecification): void {
-  try {
-    admit(world, expand(world, { LaunchTemplate: reference }));
-  } catch (error) {
-    if (!(error instanceof AwsError)) throw error;
-    throw validationError(`You must use a valid fully-formed launch template. ${error.message}`);
-  }
-}
-
-const described = (
-  world: World,
-  template?: AS.LaunchTemplateSpecification,
-): AS.LaunchTemplateSpecification | undefined =>
-  template && { Version: '$Default', ...template, ...findTemplate(world, template) };
-
 function update(world: World, input: AS.UpdateAutoScalingGroupType): void {
-  const { AutoScalingGroupName: name = '' } = input;
-  const state = world.groups.get(name);
-  if (!state || !shows(world, state)) throw notFound(name);
+  const state = shownGroup(world, input.AutoScalingGroupName);
   if (state.goneAt !== undefined)
     throw validationError('The AutoScaling group may not be modified while it is pending delete');
   if (input.LaunchTemplate ?? input.MixedInstancesPolicy) checkTemplate(world, templateOf(input));
@@ -108,19 +65,13 @@ function update(world: World, input: AS.UpdateAutoScalingGroupType): void {
   }
   state.group = group;
   state.nextLaunchAt = Math.max(state.nextLaunchAt, Date.now() + FIRST_LAUNCH_MS);
-  for (const { record, activity } of state.launches.splice(wantedBy(group))) {
-    terminate(record);
-    const Description = `Terminating EC2 instance: ${record.instance.InstanceId}`;
-    const ActivityId = world.newId('activity');
-    activity.StatusCode = 'Successful';
-    state.activities.unshift({ ...activity, ActivityId, Description, StartTime: new Date(), StatusCode: 'InProgress' });
-    state.shrunkAt = Date.now() + TERMINATION_MS;
-  }
+  for (const launch of state.launches.slice(wantedBy(group))) removeOne(world, state, launch, Date.now());
 }
 
 function view({ group, launches, goneAt }: GroupRecord): Pick<AS.AutoScalingGroup, 'Tags'> {
-  const Instances = launches.map(({ record, activity }) => ({
+  const Instances = launches.map(({ record, activity, template }) => ({
     InstanceId: record.instance.InstanceId,
+    LaunchTemplate: template,
     LifecycleState: activity.StatusCode === 'Successful' ? 'InService' : 'Pending',
     HealthStatus: record.death ? 'Unhealthy' : 'Healthy',
     WeightedCapacity: weightOf(group),
@@ -153,7 +104,14 @@ export const autoScalingActions: Actions = {
       LaunchTemplate: described(world, LaunchTemplate),
       CreatedTime: new Date(),
     };
-    world.groups.set(name, { group, launches: [], activities: [], nextLaunchAt: Date.now() + FIRST_LAUNCH_MS });
+    world.groups.set(name, {
+      group,
+      hooks: input.LifecycleHookSpecificationList ?? [],
+      refreshes: [],
+      launches: [],
+      activities: [],
+      nextLaunchAt: Date.now() + FIRST_LAUNCH_MS,
+    });
   },
   DeleteAutoScalingGroup(world, { AutoScalingGroupName: name = '', ForceDelete }: AS.DeleteAutoScalingGroupType) {
     const state = world.groups.get(name);
@@ -184,6 +142,11 @@ export const autoScalingActions: Actions = {
       .filter((state) => shows(world, state));
     return list(world, 'AutoScalingGroups', groups.map(view), { ...input, MaxResults });
   },
+  DescribeLifecycleHooks: (world, { AutoScalingGroupName, LifecycleHookNames }: AS.DescribeLifecycleHooksType) => ({
+    LifecycleHooks: shownGroup(world, AutoScalingGroupName)
+      .hooks.filter(({ LifecycleHookName = '' }) => LifecycleHookNames?.includes(LifecycleHookName) ?? true)
+      .map((hook) => ({ AutoScalingGroupName, HeartbeatTimeout: 3600, DefaultResult: 'ABANDON', ...hook })),
+  }),
   DescribeScalingActivities(world, input: AS.DescribeScalingActivitiesType) {
     const activities = world.groups.get(input.AutoScalingGroupName ?? '')?.activities ?? [];
     return list(world, 'Activities', activities, { ...input, MaxResults: input.MaxRecords ?? 100 });

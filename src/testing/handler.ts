@@ -60,7 +60,7 @@ export function createHandler(
     if (!service) throw new Error('The simulator knows only EC2, IAM and Auto Scaling.');
     const { sdk, dialect } = service;
     const action = parameters.get('Action') ?? '';
-    const { input: inputSchema, output: outputSchema } = schemasOf(sdk[`${action}$`] as unknown[]);
+    const { input: inputSchema, output: outputSchema } = schemasOf(sdk[`${action}$`]);
     const input = readInput(parameters, inputSchema, dialect);
     const entry = { action, input, atMs: Date.now() - createdAt, outcome: 'in-flight' };
     await travel(0, abortSignal);

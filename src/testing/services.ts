@@ -11,6 +11,7 @@ import { keyPairActions } from './key-pairs.js';
 import { networkActions } from './network.js';
 import { policyActions } from './policies.js';
 import { profileActions } from './profiles.js';
+import { refreshActions } from './refreshes.js';
 import { roleActions } from './roles.js';
 import { securityGroupActions } from './security-groups.js';
 import { tagActions } from './tags.js';
@@ -50,7 +51,12 @@ const iamActions = { ...roleActions, ...policyActions, ...profileActions };
 export const SERVICES: Record<string, Service> = {
   '2016-11-15': { name: 'EC2', sdk: ec2Sdk, actions: ec2Actions, dialect: 'ec2' },
   '2010-05-08': { name: 'IAM', sdk: iamSdk, actions: iamActions, dialect: 'query' },
-  '2011-01-01': { name: 'Auto Scaling', sdk: autoScalingSdk, actions: autoScalingActions, dialect: 'query' },
+  '2011-01-01': {
+    name: 'Auto Scaling',
+    sdk: autoScalingSdk,
+    actions: { ...autoScalingActions, ...refreshActions },
+    dialect: 'query',
+  },
 };
 
 /** Refuses a name that no request will ever have. A name that ends in `*` must start some action's. */

@@ -44,9 +44,16 @@ export const templateActions: Actions = {
     return world.once('CreateLaunchTemplate', input, () => {}, create);
   },
   CreateLaunchTemplateVersion(world, input: EC2.CreateLaunchTemplateVersionRequest) {
-    const source = input.SourceVersion ? findVersion(world, { ...input, Version: input.SourceVersion }).data : {};
-    const VersionNumber = findTemplate(world, input).versions.push({ ...source, ...input.LaunchTemplateData });
-    return { LaunchTemplateVersion: { VersionNumber } };
+    checkToken(input.ClientToken, 128);
+    const create = (): object => {
+      const source = input.SourceVersion ? findVersion(world, { ...input, Version: input.SourceVersion }).data : {};
+      const { versions, ...names } = findTemplate(world, input);
+      const LaunchTemplateData = { ...source, ...input.LaunchTemplateData };
+      return {
+        LaunchTemplateVersion: { ...names, LaunchTemplateData, VersionNumber: versions.push(LaunchTemplateData) },
+      };
+    };
+    return world.once('CreateLaunchTemplateVersion', input, () => {}, create);
   },
   DeleteLaunchTemplate(world, input: EC2.DeleteLaunchTemplateRequest) {
     world.templates.delete(findTemplate(world, input));

@@ -1,4 +1,10 @@
-import type { Activity, AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
+import type {
+  Activity,
+  AutoScalingGroup,
+  InstanceRefresh,
+  LaunchTemplateSpecification,
+  LifecycleHookSpecification,
+} from '@aws-sdk/client-auto-scaling';
 import type * as EC2 from '@aws-sdk/client-ec2';
 import type { InstanceProfile, Policy, Role } from '@aws-sdk/client-iam';
 import type { Fault, SimulatorOptions } from './types.js';
@@ -49,9 +55,31 @@ export interface InstanceRecord {
   death?: { at: number; code: string; message: string };
 }
 
+export interface GroupLaunch {
+  record: InstanceRecord;
+  activity: Activity;
+  /** With the number of its version. */
+  template: LaunchTemplateSpecification;
+}
+
+export interface RefreshRecord {
+  view: InstanceRefresh;
+  template: LaunchTemplateSpecification;
+  /** The instances that it has still to replace, those that it has put in, and the one that is on its way. */
+  left: GroupLaunch[];
+  added: GroupLaunch[];
+  warming?: GroupLaunch | undefined;
+  /** The launches in a row that have failed. */
+  failures: number;
+  nextAt: number;
+}
+
 export interface GroupRecord {
   group: AutoScalingGroup;
-  launches: { record: InstanceRecord; activity: Activity }[];
+  hooks: LifecycleHookSpecification[];
+  /** Newest first. */
+  refreshes: RefreshRecord[];
+  launches: GroupLaunch[];
   activities: Activity[];
   nextLaunchAt: number;
   /** Until then, the instances that it no longer wants are terminating. */

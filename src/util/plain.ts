@@ -18,3 +18,14 @@ export const extend = <T extends object>(base: T, more: object): T =>
     {},
     { ...Object.getOwnPropertyDescriptors(base), ...Object.getOwnPropertyDescriptors(more) },
   ) as T;
+
+/** The SDK reads only the fields that it knows, and each once, so a call can succeed with a getter that throws. */
+export function readable(holder: object): [string, unknown][] {
+  return Object.keys(holder).flatMap((key): [string, unknown][] => {
+    try {
+      return [[key, (holder as Record<string, unknown>)[key]]];
+    } catch {
+      return [];
+    }
+  });
+}

@@ -1,4 +1,4 @@
-import { messageOf } from '../rules/thrown.js';
+import { shownOf } from '../rules/thrown.js';
 
 export const capped = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length)}...` : text;
@@ -16,6 +16,6 @@ export const oneLine = (text: string): string => capped(text.replace(/\s+/g, ' '
 
 /** Someone else's error or text as a sentence. Only its first line: a signature error goes on to quote the session token. */
 export function relay(error: unknown): string {
-  const [line = ''] = (messageOf(error).trim() || 'No reason was given').split(/[\r\n]/, 1);
+  const [line = ''] = (shownOf(error).trim() || 'No reason was given').split(/[\r\n]/, 1);
   return oneLine(line).replace(/\.?$/, '.');
 }

@@ -1,9 +1,10 @@
 import type { Call } from '../core/call.js';
-import { AGAIN, type Look, poll } from '../core/poll.js';
+import { AGAIN, type Grace, type Look, poll } from '../core/poll.js';
 import { type Backoff, type Policy, retry } from '../core/retry.js';
 import { isNotFound } from '../rules/missing.js';
-import { codeOf, fieldsOf } from '../rules/thrown.js';
-import { answered, type Budget, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
+import { codeOf, fieldsOf, messageOf } from '../rules/thrown.js';
+import { lacksCode } from '../sdk/failure.js';
+import { answered, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
 import { WaitError } from './error.js';
 
 /** What one look shows. `state` is safe to log, and `output` is not. */
@@ -20,21 +21,32 @@ const backoffFor = (intervalMs = 0): Backoff => ({
   maxTimeout: Math.max(13_000, intervalMs),
 });
 
-export const isServerError = ({ error }: Failure): boolean =>
-  Number(fieldsOf(error).$metadata?.httpStatusCode) >= 500 || fieldsOf(error).$fault === 'server';
+/** A 5xx is waited through until the deadline. */
+export const throughServerErrors: Policy = ({ error }, usual) => {
+  const { $metadata, $fault } = fieldsOf(error);
+  return Number($metadata?.httpStatusCode) >= 500 || $fault === 'server' ? { key: 'server', ms: Infinity } : usual;
+};
 
-export const UNTIL_THE_DEADLINE: Budget = { key: 'server', ms: Infinity };
+/** A reply with no code is a proxy's page, and so an outage. Only AWS's refusal of a HEAD request has no body at all. */
+export function withPagesAsOutages(failure: Failure): Failure {
+  const { $metadata: { httpStatusCode: status = 0 } = {}, $response } = fieldsOf(failure.error);
+  if (status < 300 || status === 408 || failure.reason === 'throttled' || !lacksCode(failure.error)) return failure;
+  const isBodiless =
+    messageOf(failure.error) === 'UnknownError' && !$response?.headers?.['content-type']?.includes('html');
+  return { ...failure, reason: isBodiless ? 'other' : 'no-answer' };
+}
 
 /** A thing that is not found may be on its way. */
 export const notFoundIn = <T>({ error }: Failure): Outcome<Sight<T>> | undefined =>
   isNotFound(error) ? answered({ type: 'pending', state: `not found (${codeOf(error)})` }) : undefined;
 
-/** Looks until a look is done or has failed, or time is up. `subject` is who looks. A look may `report` a state early. */
+/** Looks until a look is done or has failed, or time is up. `subject` is what is looked at. A look may `report` a state early. */
 export function keepLooking<T>(
   call: Call,
   subject: string,
-  look: (report: (state: string) => void) => Promise<Outcome<Sight<T>>>,
+  look: (report: (state: string) => void, grace: Grace) => Promise<Outcome<Sight<T>>>,
   policy: Policy,
+  operation = subject,
 ): Promise<T> {
   const { intervalMs } = call.options;
   const last: { state?: string; output?: unknown } = {};
@@ -47,8 +59,8 @@ export function keepLooking<T>(
     last.state = state;
   };
 
-  const lookOnce = async (): Promise<Look<T>> => {
-    const sight = outputOf(await retry(call, subject, () => look(report), policy, backoffFor(intervalMs)));
+  const lookOnce = async (grace: Grace): Promise<Look<T>> => {
+    const sight = outputOf(await retry(call, operation, () => look(report, grace), policy, backoffFor(intervalMs)));
     if (sight.type === 'done') return sight.value;
     last.output = sight.output ?? last.output;
     if (sight.type === 'failed')

@@ -9,7 +9,7 @@ import { failureOf } from '../sdk/failure.js';
 import { answered, type Outcome } from '../sdk/outcome.js';
 import { abortable } from '../util/signals.js';
 import { oneLine } from '../util/text.js';
-import { isServerError, keepLooking, notFoundIn, type Sight, UNTIL_THE_DEADLINE } from './loop.js';
+import { keepLooking, notFoundIn, type Sight, throughServerErrors, withPagesAsOutages } from './loop.js';
 
 /**
  * The values that end no wait.
@@ -33,8 +33,8 @@ function isFromRequest(error: unknown): boolean {
 /**
  * Calls `check` until it gives a truthy value, and gives that, by default for up to 10 minutes. Use it for what has no
  * waiter, and for reads that succeed with stale data. AWS's throttles, 5xx and not-found errors in `check` are waited
- * through, and so are network errors once it has had an answer. Pass its `signal` on to your requests, so that the
- * deadline cancels them. A state that it gives to `report` goes into the `waiting` event and the timeout's message.
+ * through, and so are network errors once it has had an answer. Pass its `signal` on to your requests, so that they
+ * are cancelled when the wait rejects. A state that it gives to `report` goes into the `waiting` event and the timeout's message.
  *
  * @throws {@link WaitError} when time runs out. Any other error of `check` comes at once, unchanged.
  */
@@ -61,17 +61,23 @@ export function waitFor<T>(
         signal.throwIfAborted();
         if (!isFromRequest(error)) throw error;
         const failure = failureOf(error);
-        return notFoundIn(failure) ?? failure;
+        return notFoundIn(failure) ?? withPagesAsOutages(failure);
       }
     };
     const policy: Policy = (failure, usual) => {
-      if (isServerError(failure)) return UNTIL_THE_DEADLINE;
       const { reason } = failure;
       // The client has made its own tries, so an endpoint that never answered gets no more.
-      const isOutage = isNetwork(reason) && call.hasHadAnswer && !fieldsOf(failure.error).$metadata?.httpStatusCode;
-      return isOutage || reason === 'throttled' || reason === 'contention' ? usual : undefined;
+      const isOutage = isNetwork(reason) && call.hasHadAnswer;
+      return throughServerErrors(
+        failure,
+        isOutage || reason === 'throttled' || reason === 'contention' ? usual : undefined,
+      );
     };
     call.startWait();
-    return keepLooking(call, 'the check', look, policy);
+    return keepLooking(call, 'the check', look, policy).catch((error: unknown) => {
+      // Not after a success, whose value may be a body that is still streaming.
+      call.abort(error);
+      throw error;
+    });
   });
 }

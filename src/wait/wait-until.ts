@@ -4,16 +4,17 @@ import type { SettleOptions } from '../core/options.js';
 import type { Policy } from '../core/retry.js';
 import { sizeIssues } from '../input/size.js';
 import { pacerFor, WAITERS } from '../pacing/pacer.js';
-import { codeOf, fieldsOf } from '../rules/thrown.js';
+import { isNetwork } from '../rules/classify.js';
+import { codeOf } from '../rules/thrown.js';
 import { type Client, namespaceOf, serviceOf } from '../sdk/client.js';
-import { answered, type Outcome, outputOf } from '../sdk/outcome.js';
+import { answered, type Failure, type Outcome, outputOf } from '../sdk/outcome.js';
 import { namesOf } from '../sdk/schema.js';
 import { send } from '../sdk/send.js';
 import { namesError, verdictOf, type Waiter } from '../sdk/waiter.js';
 import { copyPlain, isPlain } from '../util/plain.js';
 import { abortable } from '../util/signals.js';
 import { quote } from '../util/text.js';
-import { isServerError, keepLooking, notFoundIn, type Sight, UNTIL_THE_DEADLINE } from './loop.js';
+import { keepLooking, notFoundIn, type Sight, throughServerErrors, withPagesAsOutages } from './loop.js';
 import { traceStates } from './states.js';
 
 /**
@@ -26,13 +27,12 @@ type Reply<Result> = OrUndefined<Result[('final' extends keyof Result ? 'final' 
 type OrUndefined<Value> = Value extends Error ? undefined : Value;
 
 const policy: Policy = (failure, usual) => {
-  // The waiter has taken it for a failure.
-  if (failure.reason === 'not-found') return undefined;
-  if (isServerError(failure)) return UNTIL_THE_DEADLINE;
-  // The denial of a HEAD request has no body, and so no code that would tell it from a proxy's page.
-  const status = fieldsOf(failure.error).$metadata?.httpStatusCode ?? 0;
-  return failure.reason === 'no-answer' && status >= 300 && status !== 408 ? undefined : usual;
+  // The waiter has taken it for a failure, or no request could be made.
+  return failure.reason === 'not-found' || isUnsendable(failure) ? undefined : throughServerErrors(failure, usual);
 };
+
+/** Such as missing credentials, whose "not found" is not about the thing. */
+const isUnsendable = ({ unsent, reason }: Failure): boolean => unsent === true && !isNetwork(reason);
 
 function argumentIssues(client: Client, input: unknown): InputIssue[] {
   return [
@@ -95,7 +95,7 @@ export function waitUntil<Configuration extends { client: unknown }, Input, Resu
       let sent: Promise<Outcome<object>> | undefined;
       let describe = (): string => '';
       const verdict = await verdictOf(waiter, asked, async (command) => {
-        sent = pacer.run(call.signal, () => send(call.signal, sender, command));
+        sent = pacer.run(call, () => send(call.signal, sender, command));
         const traced = traceStates(outputOf(await sent));
         describe = traced.describe;
         return traced.copy;
@@ -108,7 +108,8 @@ export function waitUntil<Configuration extends { client: unknown }, Input, Resu
       }
       call.signal.throwIfAborted();
       // Only AWS's own refusal can show that a thing is gone.
-      if (outcome.type !== 'refused' || outcome.reason === 'throttled' || verdict === 'failure') return outcome;
+      if (outcome.type !== 'refused') return withPagesAsOutages(outcome);
+      if (outcome.unsent || outcome.reason === 'throttled' || verdict === 'failure') return outcome;
       if (verdict === 'success') return answered({ type: 'done', value: undefined });
       const isNamed = (): Promise<boolean> => namesError(waiter, asked, outcome.error);
       return (

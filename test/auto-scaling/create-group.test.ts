@@ -154,3 +154,77 @@ test('an outcome that stays unknown does not also say that nothing was created',
   expect(error).toMatchObject({ created: 'unknown', message: expect.stringContaining('MaxSize') });
   expect(error.message).not.toMatch(/nothing was created/i);
 });
+
+describe("until: 'running'", () => {
+  const until = 'running';
+
+  test("gives the SDK's output once the group has its capacity, however late it shows", async () => {
+    const { aws, autoScaling } = await groupWorld({ idDelayMs: 30_000 });
+    expect(await success(createAutoScalingGroup(autoScaling, group, { until }))).toEqual({
+      $metadata: expect.anything(),
+    });
+    expect(aws.instances()).toMatchObject(Array(2).fill({ State: { Name: 'running' } }));
+  });
+
+  test.each([
+    ['a denial', { action: DESCRIBE, effect: 'denied' }, {}, 'timeout', 'AccessDenied'],
+    [
+      'a denial of the activities',
+      { action: 'DescribeScalingActivities', effect: 'denied' },
+      {},
+      'timeout',
+      'AccessDenied',
+    ],
+    ['a signal', undefined, { abortsAt: 5000 }, 'timeout', 'AbortError'],
+    ['a deadline before it shows', undefined, { timeoutMs: 500 }, 'timeout', 'TimeoutError'],
+    ['a group that does not show', undefined, { propagationTimeoutMs: 0 }, 'timeout', undefined],
+    [
+      'a quota',
+      { action: 'ScalingActivity', effect: { code: '', message: 'Your quota allows for 0 more' }, times: 9 },
+      {},
+      'cannot-launch',
+      undefined,
+    ],
+  ])(
+    'says after %s that the group exists',
+    async (_, fault, { abortsAt, ...options }: { abortsAt?: number }, reason, cause) => {
+      const { aws, autoScaling } = await groupWorld();
+      const controller = new AbortController();
+      if (abortsAt) setTimeout(() => controller.abort(), abortsAt);
+      if (fault) aws.inject(fault as never);
+      const { error } = await failure(
+        createAutoScalingGroup(autoScaling, group, { ...options, until, signal: controller.signal }),
+      );
+      expect(error).toMatchObject({
+        name: 'GroupCapacityError',
+        created: 'yes',
+        reason,
+        group: { AutoScalingGroupName: 'web' },
+      });
+      expect(error.cause?.name).toBe(cause);
+    },
+  );
+});
+
+describe("'adopt'", () => {
+  const drain = { LifecycleHookName: 'drain', LifecycleTransition: 'autoscaling:EC2_INSTANCE_TERMINATING' };
+  const hooks = (...LifecycleHookSpecificationList: object[]) => ({ LifecycleHookSpecificationList });
+  test.each([
+    [hooks(drain, { ...drain, LifecycleHookName: 'other' }), hooks({ ...drain, HeartbeatTimeout: 3600 }), undefined],
+    [{}, hooks(drain), 'LifecycleHookSpecificationList["drain"]'],
+    [
+      hooks(drain),
+      hooks({ ...drain, DefaultResult: 'CONTINUE' }),
+      'LifecycleHookSpecificationList["drain"].DefaultResult',
+    ],
+    [{ HealthCheckType: 'ELB,EBS' }, { HealthCheckType: 'EBS, EC2,ELB' }, undefined],
+    [{ HealthCheckType: 'ELB,EBS' }, { HealthCheckType: 'ELB' }, 'HealthCheckType'],
+    [{ HealthCheckType: 'ELB' }, { HealthCheckType: 'EC2' }, 'HealthCheckType'],
+  ])('takes a group with %j for %j, or names %s', async (has, asked, path) => {
+    const { autoScaling, sent } = await groupWorld();
+    await success(createAutoScalingGroup(autoScaling, { ...group, ...has }));
+    const { error } = await outcome(createAutoScalingGroup(autoScaling, { ...group, ...asked }, { ifExists: 'adopt' }));
+    expect(error?.issues).toEqual(path && [expect.objectContaining({ path })]);
+    expect(sent('DescribeLifecycleHooks')).toHaveLength(Number('LifecycleHookSpecificationList' in asked));
+  });
+});

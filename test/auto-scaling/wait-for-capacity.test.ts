@@ -283,3 +283,12 @@ describe('a launch that one place refuses', () => {
     expect(ms).toBeLessThan(30_000);
   });
 });
+
+test.each([
+  ['Server.InternalError: Internal error on launch', undefined],
+  ['Client.InternalError: Client error on launch', 'cannot-launch'],
+])('an instance that was lost to %s ends the wait as %s', async (why, reason) => {
+  const message = `Instance became unhealthy while waiting for instance to be in InService state. Termination Reason: ${why}`;
+  const { autoScaling } = await created(group, { message, times: 2 });
+  expect((await outcome(waitForGroupCapacity(autoScaling, 'web'))).error?.reason).toBe(reason);
+});

@@ -1,6 +1,12 @@
 // Parallel calls after a launch: tagging and waiting. Each run throws if any of its calls ends wrongly.
 import assert from 'node:assert';
-import { AutoScalingClient, CreateAutoScalingGroupCommand } from '@aws-sdk/client-auto-scaling';
+import {
+  AutoScalingClient,
+  CreateAutoScalingGroupCommand,
+  DescribeInstanceRefreshesCommand,
+  type InstanceRefresh,
+  StartInstanceRefreshCommand,
+} from '@aws-sdk/client-auto-scaling';
 import {
   DeleteSnapshotCommand,
   EC2Client,
@@ -10,10 +16,12 @@ import {
 } from '@aws-sdk/client-ec2';
 import { CreateAliasCommand, GetAliasCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import {
+  createAutoScalingGroup,
   createLaunchTemplate,
   getSettlePlugin,
   runInstances,
   waitForGroupCapacity,
+  waitForInstanceRefresh,
   waitForInstances,
   waitUntil,
 } from 'aws-settle';
@@ -139,6 +147,39 @@ const imageRow = (readySeconds: number, mostRequests: number): Crowd => ({
   target: ({ seconds, Describe }) =>
     seconds <= Math.min(16, Math.max(1.5, readySeconds * 0.15)) && Describe <= mostRequests,
 });
+
+/** Two instances take about `ms` to replace. The time is how long after the refresh's end its wait ended. */
+const refresh =
+  (ms: number, wait: (client: AutoScalingClient, id: string) => Promise<InstanceRefresh>) => (seed: number) =>
+    simulate({ seed }, async (aws, config) => {
+      const [LaunchTemplate, autoScaling] = [{ LaunchTemplateName: 'web' }, new AutoScalingClient(config)];
+      await createLaunchTemplate(new EC2Client(config), {
+        ...LaunchTemplate,
+        LaunchTemplateData: { ImageId: 'ami-12345678' },
+      });
+      await createAutoScalingGroup(
+        autoScaling,
+        { ...WEB, LaunchTemplate, MinSize: 2, MaxSize: 2 },
+        { until: 'running' },
+      );
+      // The seeds spread the end over half a minute, so that no schedule is lucky.
+      const Preferences = { InstanceWarmup: Math.round(ms / 2000 - 20 + 1.5 * seed) };
+      const { InstanceRefreshId = '' } = await autoScaling.send(
+        new StartInstanceRefreshCommand({ ...WEB, Preferences }),
+      );
+      aws.requests.length = 0;
+      const { EndTime } = await wait(autoScaling, InstanceRefreshId);
+      return { seconds: (Date.now() - Number(EndTime)) / 1000, ...counts(aws, 'Describe') };
+    });
+
+const WEB = { AutoScalingGroupName: 'web' };
+
+async function every30Seconds(client: AutoScalingClient, id: string) {
+  for (; ; await pause(30_000)) {
+    const found = await client.send(new DescribeInstanceRefreshesCommand({ ...WEB, InstanceRefreshIds: [id] }));
+    if (found.InstanceRefreshes?.[0].Status === 'Successful') return found.InstanceRefreshes[0];
+  }
+}
 
 const groups = (count: number, fillsMs: number) => (seed: number) => {
   const rateLimits = { 'Describe*': { burst: 40, perSecond: 20 } };
@@ -266,6 +307,14 @@ export const crowds: Crowd[] = [
   imageRow(30, 27),
   imageRow(120, 47),
   imageRow(600, 90),
+  {
+    name: 'An instance refresh of about 15 minutes',
+    late: true,
+    seeds: 10,
+    run: refresh(900_000, (client, id) => waitForInstanceRefresh(client, 'web', id)),
+    peers: { 'A loop that looks every 30 s': refresh(900_000, every30Seconds) },
+    target: ({ seconds, Describe }) => seconds <= 10 && Describe <= 110,
+  },
   {
     name: '200 waits for groups that fill at 60 s',
     run: groups(200, 60_000),

@@ -17,7 +17,7 @@ import { behind, ec2Error } from '../support/proxy.js';
 import {
   many,
   outcome,
-  plain,
+  plain, plugged,
   specifications,
   success,
   tagged,
@@ -365,3 +365,15 @@ test.each([0, 100])(
     expect(sent('DescribeInstances').length).toBeLessThanOrEqual(32);
   },
 );
+
+test("a shared request's refusal shows no call another's id", async () => {
+  const { ec2 } = world({ idDelayMs: 5000 });
+  plugged(ec2);
+  const calls = many(20, async () => {
+    const events: unknown[] = [];
+    const { Instances } = await runInstances(ec2, plain, { until: 'running', onEvent: (event) => events.push(event) });
+    expect(events).toContainEqual(expect.objectContaining({ type: 'retry' }));
+    expect(new Set(JSON.stringify(events).match(/i-0\w{16}/g))).toEqual(new Set([Instances[0].InstanceId]));
+  });
+  await success(calls);
+});

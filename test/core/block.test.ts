@@ -199,7 +199,7 @@ test('a call that started inside keeps them', async () => {
   expect((await failure(call)).ms).toBe(450);
 });
 
-test("the plugin's own options do not reach the functions", async () => {
+test("the plugin's options do not limit a function's own waits", async () => {
   const { ec2 } = world({ profiles: ['web'] });
   expect((await outcome(runInstances(plugged(ec2, { timeoutMs: 1000, wait: false }), withProfile()))).ok).toBe(true);
 });
@@ -350,4 +350,78 @@ describe('wait: false', () => {
       (await outcome(withSettleOptions({ wait: false }, () => runInstances(plugged(ec2), withProfile())))).ok,
     ).toBe(true);
   });
+});
+
+describe('a block whose work has rejected', () => {
+  /** Starts `later` at 6 s, from a block that fails at once. */
+  async function leftRunning(options: object, later: () => Promise<unknown>) {
+    let running: Promise<unknown>;
+    const work = () => ((running = pause(6000).then(later)), Promise.reject(new Error('A branch failed.')));
+    await withSettleOptions(options, work).catch(() => {});
+    return outcome(running!);
+  }
+
+  test('keeps its signal', async () => {
+    const [{ aws, ec2 }, controller] = [world(), new AbortController()];
+    setTimeout(() => controller.abort('stop'), 5000);
+    expect((await leftRunning({ signal: controller.signal }, () => runInstances(ec2, plain))).error).toBe('stop');
+    expect(aws.requests).toEqual([]);
+  });
+
+  test('keeps its deadlines, even for a block inside, and loses its other options', async () => {
+    const { events, onEvent } = world();
+    expect((await leftRunning({ lambdaContext: contextWith(30_000), onEvent }, never)).ms).toBe(28_000);
+    expect((await leftRunning({ timeoutMs: 9000 }, () => withSettleOptions({ timeoutMs: 60_000 }, never))).ms).toBe(
+      9000,
+    );
+    expect(events).toEqual([]);
+  });
+
+  test('does not hold for a new invocation, at any depth', async () => {
+    const invocation = () => withSettleOptions({ lambdaContext: contextWith(30_000) }, never);
+    expect((await leftRunning({ timeoutMs: 1000 }, invocation)).ms).toBe(34_000);
+    expect((await leftRunning({ timeoutMs: 1000 }, () => withSettleOptions({}, invocation))).ms).toBe(34_000);
+  });
+});
+
+test('an inner block that outlives an outer one that resolved loses its deadline', async () => {
+  const inner = () => withSettleOptions({ timeoutMs: 9000 }, () => pause(1000).then(never));
+  const [running] = await withSettleOptions({ timeoutMs: 3000 }, () => [inner()]);
+  expect((await failure(running)).ms).toBe(9000);
+});
+
+test('a call from an inner block that has ended still has the live outer one', async () => {
+  const work = async () => (await withSettleOptions({ timeoutMs: 2000 }, () => [pause(1000).then(never)]))[0];
+  expect((await failure(withSettleOptions({ timeoutMs: 5000 }, work))).ms).toBe(5000);
+});
+
+test("what the plugin adds to a function's waits goes by the call's option, then the block's, then the plugin's", async () => {
+  const { aws, ec2 } = world();
+  aws.inject({ effect: refusal('InvalidKeyPair.NotFound', "The key pair 'k' does not exist"), times: Infinity });
+  plugged(ec2, { expect: ['not-found'], propagationTimeoutMs: 60_000 });
+  const seconds = async (block?: number, own?: number) => {
+    const launch = () => runInstances(ec2, plain, { propagationTimeoutMs: own });
+    return (await failure(withSettleOptions({ propagationTimeoutMs: block }, launch))).ms / 1000;
+  };
+  expect([await seconds(40_000, 20_000), await seconds(40_000), await seconds()]).toEqual([
+    about(20),
+    about(40),
+    about(60),
+  ]);
+});
+
+test("a listener runs in its own call's block, though the IAM watch began in another's", async () => {
+  const { ec2, iam } = world({ profiles: ['web'], iamDelayMs: 3000 });
+  const heard = new Set<string>();
+  const launch = (name: string) =>
+    withSettleOptions(
+      { onEvent: ({ message }) => message.includes(' of ') && heard.add(`${name} heard ${message.at(-2)}`) },
+      () =>
+        runInstances(ec2, withProfile(), {
+          iam,
+          onEvent: ({ type }) => type === 'profile-check' && waitFor(({ report }) => (report(`one of ${name}`), true)),
+        }),
+    );
+  await success(Promise.all([launch('a'), launch('b')]));
+  expect([...heard].sort()).toEqual(['a heard a', 'b heard b']);
 });

@@ -1,10 +1,12 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { CreateSecurityGroupCommand, EC2Client, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
+import { ElasticLoadBalancingV2Client } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SSMClient } from '@aws-sdk/client-ssm';
-import { getSettlePlugin, runInstances } from 'aws-settle';
+import { createAutoScalingGroup, getSettlePlugin, runInstances } from 'aws-settle';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { group, groupWorld } from '../support/groups.js';
 import { reply } from '../support/proxy.js';
 import { jsonError, SELF_CONTAINED } from '../support/services.js';
 import { plain, success, useVirtualTime, world } from '../support/world.js';
@@ -110,4 +112,21 @@ test('finish a teardown that another process began', async () => {
       .map(({ outcome }) => outcome)
       .slice(-2),
   ).toEqual(['DependencyViolation', 'ok']);
+});
+
+test('wait until a group serves traffic', async () => {
+  const { aws, autoScaling } = await groupWorld();
+  await success(createAutoScalingGroup(autoScaling, { ...group, TargetGroupARNs: ['arn:web'] }));
+  const [isHealthy, asked] = [delay(90_000), new Set<string>()];
+  const balancer = new ElasticLoadBalancingV2Client(
+    scripted(({ body }) => {
+      for (const id of body.match(/i-\w+/g)) asked.add(id);
+      const target = `<member><TargetHealth><State>${isHealthy() ? 'healthy' : 'initial'}</State></TargetHealth></member>`;
+      const result = `<DescribeTargetHealthResult><TargetHealthDescriptions>${target}</TargetHealthDescriptions></DescribeTargetHealthResult>`;
+      return reply(200, `<DescribeTargetHealthResponse>${result}</DescribeTargetHealthResponse>`);
+    }),
+  );
+  await run('Wait until a group serves traffic', balancer, { autoScaling, balancer });
+  expect(isHealthy()).toBe(true);
+  expect([...asked]).toEqual(aws.instances().map(({ InstanceId }) => InstanceId));
 });

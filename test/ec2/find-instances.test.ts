@@ -64,3 +64,17 @@ test("is one request for a launch that is older than the grace time, or for a st
   });
   expect(await outcome(findInstances({ send } as never, 'k'))).toMatchObject({ value: [{ InstanceId: 'i-1' }], ms: 0 });
 });
+
+test('a clock that is set forward does not stand in for looks', async () => {
+  const { ec2 } = world({ idDelayMs: 10_000 });
+  await success(runInstances(ec2, plain, { idempotencyKey: 'k' }));
+  // The simulator keeps its own time, as AWS would.
+  const { handle } = ec2.config.requestHandler;
+  const showsAt = performance.now() + 10_000;
+  const empty = { response: { statusCode: 200, headers: {}, body: Buffer.from('<DescribeInstancesResponse/>') } };
+  ec2.config.requestHandler = {
+    handle: async (...args) => (performance.now() < showsAt ? empty : handle(...args)),
+  } as never;
+  setTimeout(() => vi.setSystemTime(Date.now() + 20_000), 1000);
+  expect(await success(findInstances(ec2, 'k'))).toHaveLength(1);
+});

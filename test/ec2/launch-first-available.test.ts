@@ -409,3 +409,12 @@ describe('with a key', () => {
     expect(w.aws.instances()).toHaveLength(1);
   });
 });
+
+test('sixteen clients print no warning', async () => {
+  const warn = vi.spyOn(process, 'emitWarning');
+  const { aws } = world();
+  const candidates = Array.from({ length: 16 }, () => ({ client: new EC2Client(aws.clientConfig), input: plain }));
+  await success(launchFirstAvailable(candidates, { idempotencyKey: 'k' }));
+  expect(warn).not.toHaveBeenCalled();
+  warn.mockRestore();
+});

@@ -69,7 +69,7 @@ test('the plugin survives minification', async () => {
   aws.inject({ effect: PROFILE_REFUSAL });
   const contents = `
     import { EC2Client, RunInstancesCommand } from '@aws-sdk/client-ec2';
-    import { getSettlePlugin } from '../src/index.js';
+    import { getSettlePlugin } from './src/index.js';
     const ec2 = new EC2Client();
     ec2.middlewareStack.use(getSettlePlugin());
     ec2.send(new RunInstancesCommand(${JSON.stringify(plain)}));`;
@@ -81,7 +81,7 @@ test('the plugin survives minification', async () => {
 test('waitUntil survives minification, and still names its operation', async () => {
   const contents = `
     import { EC2Client, waitUntilImageAvailable } from '@aws-sdk/client-ec2';
-    import { waitUntil } from '../src/wait/index.js';
+    import { waitUntil } from './src/wait/index.js';
     const wait = (id) => waitUntil(new EC2Client(), waitUntilImageAvailable, { ImageIds: [id] }, { timeoutMs: 3000 });
     wait('ami-12345678').then(({ Images }) => console.log(Images[0].State)).then(() => wait('ami-failed')).catch(({ message }) => console.log(message));`;
   const aws = createSimulator(INSTANT);
@@ -152,8 +152,8 @@ test("a bundle of runInstances has no other service's rules, and one of the plug
     return (await build({ ...options, stdin: { contents, resolveDir: '.' } })).outputFiles[0].text;
   };
   const [launch, plugin] = [
-    await bundle("export { runInstances } from '../src/index.ts'"),
-    await bundle("export * from '../src/plugin/index.ts'"),
+    await bundle("export { runInstances } from './src/index.ts'"),
+    await bundle("export * from './src/plugin/index.ts'"),
   ];
   expect([launch, plugin].map((text) => /QueueDeletedRecently|CreateFunction/.test(text))).toEqual([false, true]);
   expect([launch, plugin].map((text) => /client-(ec2|auto-scaling)/.test(text))).toEqual([true, false]);

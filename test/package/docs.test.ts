@@ -17,6 +17,7 @@ const GIVEN = `
   declare const iam: import('@aws-sdk/client-iam').IAMClient;
   declare const autoScaling: import('@aws-sdk/client-auto-scaling').AutoScalingClient;
   declare const lambda: import('@aws-sdk/client-lambda').LambdaClient;
+  declare const balancer: import('@aws-sdk/client-elastic-load-balancing-v2').ElasticLoadBalancingV2Client;
   declare const ssm: import('@aws-sdk/client-ssm').SSMClient;
   declare const FunctionName: string, Role: string, InstanceId: string, GroupId: string, ZipFile: Uint8Array;
   declare const input: import('@aws-sdk/client-ec2').RunInstancesCommandInput;`;

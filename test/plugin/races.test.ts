@@ -484,7 +484,9 @@ describe('never worse than the bare SDK', () => {
   ])(
     'a deadline with a repeat in flight is an unknown outcome unless the call only reads, and stops the SDK (%#)',
     async (command, name) => {
-      const { aws, ec2 } = world({ latencyMs: 2000 });
+      const { aws, ec2 } = behind(world(), async ({ count }) => {
+        if (count > 1) await new Promise((resolve) => setTimeout(resolve, 4000));
+      });
       aws.inject({ effect: refusal('Wait', '') });
       aws.inject({ effect: 'lost-reply' });
       const { error, ms } = await failure(

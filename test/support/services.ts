@@ -49,7 +49,7 @@ export interface ErrorText {
   message: string;
   status?: number;
 }
-type Answer = ErrorText | 'lost';
+type Answer = ErrorText | 'lost' | 'hung';
 
 /** A wait that was meant to last this long. Its last pause can add a few seconds. */
 export const about = (seconds: number) =>
@@ -144,6 +144,7 @@ export function services(options: SettlePluginOptions = {}) {
     async function handle({ body, method }: { body: unknown; method: string }) {
       const answer = answers(bodies.push(body));
       await new Promise((resolve) => setTimeout(resolve, 100));
+      if (answer === 'hung') await new Promise(() => {});
       if (answer === 'lost') throw networkError('ECONNRESET');
       return answer ? encodeError(service, answer, method) : encodeOutput(service, operation, output);
     }

@@ -88,13 +88,12 @@ test('the conformance table holds, on a few instances, and leaves nothing behind
   expect(Object.values(answers)).toEqual([
     expect.stringMatching(/^\d s$/),
     'yes',
-    'yes',
     'no',
     'yes',
     'DesiredCapacityType is left out',
   ]);
   expect(left).toEqual([]);
-  expect(aws.instances().map(({ State }) => State?.Name)).toEqual(Array(5).fill('terminated'));
+  expect(aws.instances().map(({ State }) => State?.Name)).toEqual(Array(7).fill('terminated'));
   expect((await success(ec2.send(new EC2.DescribeSecurityGroupsCommand({})))).SecurityGroups).toMatchObject([
     { GroupName: 'default' },
   ]);

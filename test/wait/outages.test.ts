@@ -1,5 +1,15 @@
 // A wait outlasts a network outage, unless its endpoint has never answered.
-import { DescribeInstancesCommand, RunInstancesCommand, waitUntilInstanceRunning } from '@aws-sdk/client-ec2';
+import { Readable } from 'node:stream';
+import {
+  DescribeImagesCommand,
+  DescribeInstancesCommand,
+  EC2Client,
+  RunInstancesCommand,
+  waitUntilImageAvailable,
+  waitUntilInstanceRunning,
+} from '@aws-sdk/client-ec2';
+import { GetFunctionCommand, LambdaClient, waitUntilFunctionActiveV2 } from '@aws-sdk/client-lambda';
+import { HeadBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import {
   createAutoScalingGroup,
   runInstances,
@@ -10,7 +20,8 @@ import {
 } from 'aws-settle';
 import { describe, expect, test, vi } from 'vitest';
 import { group, groupWorld } from '../support/groups.js';
-import { behind, networkError } from '../support/proxy.js';
+import { behind, HTML, networkError, reply } from '../support/proxy.js';
+import { SELF_CONTAINED } from '../support/services.js';
 import { failure, outcome, plain, success, useVirtualTime } from '../support/world.js';
 
 useVirtualTime();
@@ -77,4 +88,69 @@ test.each([
 ])("once waitFor's check has answered, %s is waited through: %s", async (error, waits) => {
   const check = vi.fn().mockResolvedValueOnce(false).mockRejectedValueOnce(error).mockResolvedValue(true);
   expect((await outcome(waitFor(check))).ok).toBe(waits);
+});
+
+describe('once its endpoint has answered', () => {
+  const cutOff = () =>
+    Readable.from(
+      (async function* () {
+        yield Buffer.from('{');
+        throw networkError('ECONNRESET');
+      })(),
+    );
+  const PAGE = '<!DOCTYPE html><html><body>Sign in<br></body></html>';
+  const REPLIES = {
+    'a body that is cut off': () => ({ response: { statusCode: 200, headers: {}, body: cutOff() } }),
+    'a page with 200': () => reply(200, PAGE),
+    'a page with 302': () => reply(302, PAGE),
+    'a page with 403': () => reply(403, PAGE),
+    'a well-formed page with 407': () => reply(407, HTML, { 'content-type': 'text/html' }),
+  };
+  const LOOKS = [
+    [
+      'Lambda',
+      LambdaClient,
+      waitUntilFunctionActiveV2,
+      GetFunctionCommand,
+      (State) => JSON.stringify({ Configuration: { State } }),
+      'Active',
+    ],
+    [
+      'EC2',
+      EC2Client,
+      waitUntilImageAvailable,
+      DescribeImagesCommand,
+      (state) => `<R><imagesSet><item><imageState>${state}</imageState></item></imagesSet></R>`,
+      'available',
+    ],
+  ] as const;
+
+  describe.each(LOOKS)('of %s', (_, Client, waiter, Command, body, ready) => {
+    test.each(Object.entries(REPLIES))('both waits outlast a minute of %s', async (_, bad) => {
+      const input = { FunctionName: 'f' };
+      const waits = [
+        (client) => waitUntil(client, waiter as never, input as never),
+        (client) => waitFor(async () => JSON.stringify(await client.send(new Command(input))).includes(`"${ready}"`)),
+      ];
+      for (const wait of waits) {
+        const startedAt = Date.now();
+        const handle = async () =>
+          Date.now() === startedAt
+            ? reply(200, body('pending'))
+            : Date.now() < startedAt + 60_000
+              ? bad()
+              : reply(200, body(ready));
+        expect(
+          (await outcome(wait(new Client({ ...SELF_CONTAINED, requestHandler: { handle } as never })))).error,
+        ).toBeUndefined();
+      }
+    });
+  });
+
+  test("waitFor still ends at a HEAD request's denial, which has no body", async () => {
+    const handle = vi.fn().mockResolvedValueOnce(reply(404, '')).mockResolvedValue(reply(403, ''));
+    const s3 = new S3Client({ ...SELF_CONTAINED, requestHandler: { handle } });
+    const { error } = await failure(waitFor(() => s3.send(new HeadBucketCommand({ Bucket: 'bucket' }))));
+    expect([error.$metadata.httpStatusCode, handle.mock.calls.length]).toEqual([403, 2]);
+  });
 });

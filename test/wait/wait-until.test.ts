@@ -457,3 +457,38 @@ describe('waitFor', () => {
     expect((await failure(waitFor(Promise.resolve(1) as never))).error.issues).toMatchObject([{ path: 'check' }]);
   });
 });
+
+test.each([
+  Object.assign(new Error('The SSO session token associated with profile=dev was not found or is invalid.'), {
+    name: 'CredentialsProviderError',
+  }),
+  Object.assign(new Error('No such role.'), {
+    name: 'ResourceNotFoundException',
+    $fault: 'client',
+    $metadata: { httpStatusCode: 404 },
+  }),
+  Object.assign(new Error('Rate exceeded'), { name: 'Throttling' }),
+])('an error from before the request, %s, comes at once and unchanged', async (thrown) => {
+  const client = new DynamoDB.DynamoDBClient({ ...SELF_CONTAINED, credentials: () => Promise.reject(thrown) });
+  for (const waiter of [DynamoDB.waitUntilTableExists, DynamoDB.waitUntilTableNotExists]) {
+    const { error, ms } = await failure(waitUntil(client, waiter as never, { TableName: 't' } as never));
+    expect([error === thrown, ms]).toEqual([true, 0]);
+  }
+});
+
+test.each([
+  ['is pending', () => inState('Pending')],
+  ['gives server errors', () => jsonError(500, 'ServiceException', '')],
+])('a wait takes a last look before its deadline, at a thing that %s until then', async (_, before) => {
+  for (let readyMs = 113_000; readyMs < 119_500; readyMs += 1500) {
+    const { client } = lambda((_, ms) => (ms < readyMs ? before() : inState('Active')));
+    expect((await outcome(untilActive(client, { timeoutMs: 120_000 }))).ok).toBe(true);
+  }
+});
+
+test("waitFor's signal aborts when the wait rejects, and not when it resolves", async () => {
+  const signals: AbortSignal[] = [];
+  await failure(waitFor(({ signal }) => (signals.push(signal), Promise.reject(new Error('Mine.')))));
+  await success(waitFor(({ signal }) => signals.push(signal)));
+  expect(signals.map(({ aborted }) => aborted)).toEqual([true, false]);
+});

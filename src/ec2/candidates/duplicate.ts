@@ -27,7 +27,7 @@ export async function assertFirst(wait: InstanceWait, clients: [EC2Client, strin
     if (shown) [own, shownAt] = [shown, Math.min(shownAt, now())];
     earlier ??= launches.find((one) => !isOwn(one) && byPrecedence(one, own) < 0);
   };
-  await withPart(wait.call, wait.call.notFoundGraceMs, (part) =>
+  await withPart(wait.call, wait.call.grace.ms, (part) =>
     poll(part, async () => {
       const isLast = now() - shownAt >= SAME_SECOND_MS || clients.some(([ec2]) => isStubbed(ec2));
       const looks = await Promise.allSettled(clients.map(([ec2, tokens]) => lookOn(part, ec2, tokens)));

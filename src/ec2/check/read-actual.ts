@@ -71,7 +71,7 @@ export async function readActual(
   blueprint: Blueprint,
 ): Promise<Actual> {
   if (isDead(instance)) return { instance: { ...instance, attributes: {} }, volumes: [], interfaces: [] };
-  const policy = notFoundUpTo(call.propagationTimeoutMs);
+  const policy = notFoundUpTo(call.propagation);
   const volumeIds = (instance.BlockDeviceMappings ?? []).flatMap(({ Ebs }) => Ebs?.VolumeId ?? []);
   const interfaces = tagsFor(blueprint.launch, 'network-interface').length ? ownInterfaces(instance, blueprint) : [];
   const interfaceIds = interfaces.flatMap(({ NetworkInterfaceId }) => NetworkInterfaceId ?? []);

@@ -6,6 +6,7 @@ import {
   type FleetData,
 } from '@aws-sdk/client-ec2';
 import type { Call } from '../../core/call.js';
+import { endedBy } from '../../core/limit.js';
 import { AGAIN, poll } from '../../core/poll.js';
 import { type Policy, request } from '../../core/retry.js';
 import { isStubbed } from '../../sdk/client.js';
@@ -25,7 +26,8 @@ function fulfilledCapacity(call: Call, ec2: EC2Client, id: string): Promise<Capa
   return poll(call, async (grace) => {
     const { FulfilledCapacity: total, FulfilledOnDemandCapacity = 0 } = await describeFleet(call, ec2, id);
     if (total) return { total, spot: total - FulfilledOnDemandCapacity };
-    if (grace.isOver() || isStubbed(ec2)) throw new Error('DescribeFleets shows no capacity.');
+    if (grace.isOver() || isStubbed(ec2))
+      throw endedBy(call.grace.limit, new Error('DescribeFleets shows no capacity.'));
     return AGAIN;
   });
 }

@@ -6,14 +6,14 @@ import {
 } from '@aws-sdk/client-ec2';
 import { type Call, replyOf } from '../../core/call.js';
 import { type Attempt, create, nothingWas } from '../../core/create.js';
-import { onlyThrottles } from '../../core/retry.js';
+import { endedBy, timeLimitOf } from '../../core/limit.js';
+import { onlyThrottles, sendFor } from '../../core/retry.js';
 import { deriveToken, isRepeatable, tokenFor } from '../../core/token.js';
 import { diagnoseProfile } from '../../iam/diagnosis.js';
 import { pacerFor } from '../../pacing/pacer.js';
 import { read } from '../../rules/classify.js';
 import type { Reason } from '../../rules/launch.js';
 import { type Failure, noAnswer, type Outcome } from '../../sdk/outcome.js';
-import { send } from '../../sdk/send.js';
 import { now } from '../../util/clock.js';
 import { fleetIds, targetOf } from './capacity.js';
 import { describeFleet } from './count.js';
@@ -43,7 +43,7 @@ function refusalIn(call: Call, output: Output): Failure {
   const isMixed =
     (passing?.reason === 'throttled' || passing?.reason === 'contention') &&
     readings.some(({ reason }) => reason !== 'throttled' && reason !== 'contention');
-  const budget = { key: 'mixed', ms: 0, until: now() + call.notFoundGraceMs };
+  const budget = { key: 'mixed', ms: 0, limit: call.grace.limit, until: now() + call.grace.ms };
   const advise: Failure['advise'] = () => (isMixed ? { budget, reason: 'throttled', overrides: true } : undefined);
   return { reason: 'other', ...passing, type: 'refused', error: emptyFleetError(output), advise };
 }
@@ -67,13 +67,14 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
   const sendOnce = async ({ step }: FleetAttempt): Promise<Outcome<Output>> => {
     // A stored format: see docs/architecture.md.
     const ClientToken = step === 0 ? clientToken : deriveToken(clientToken, 'fleet', String(step));
-    const outcome = await send(call.signal, ec2, new CreateFleetCommand({ ...input, ClientToken }));
+    const sentAt = now();
+    const outcome = await sendFor(call, ec2, new CreateFleetCommand({ ...input, ClientToken }));
     if (outcome.type !== 'answered') return outcome;
     const output = replyOf(call, operation, outcome.output);
     if (fleetIds(output).length > 0) return outcome;
     if (!output.FleetId && !output.Errors?.length && output.$metadata?.httpStatusCode) return noAnswer('a fleet');
     const isEmpty = input.Type === 'instant' && targetOf(input) > 0;
-    return isEmpty ? refusalIn(call, output) : outcome;
+    return isEmpty ? { ...refusalIn(call, output), tookMs: now() - sentAt } : outcome;
   };
 
   const created = create<Output, FleetAttempt>(call, {
@@ -81,7 +82,7 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
     first: { clientToken, step: 0, catchingUp: repeatable },
     repeatable,
     diagnosis: diagnoseProfile(call, operation, input),
-    send: (attempt) => pacer.run(call.signal, () => sendOnce(attempt)),
+    send: (attempt) => pacer.run(call, () => sendOnce(attempt)),
     async recover(failure, attempt) {
       const id = failure.error instanceof FleetError ? failure.error.output.FleetId : undefined;
       if (!id || failure.reason === 'other') return failure;
@@ -94,7 +95,8 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
   });
   // Only now is it certain that no request of this call launched anything.
   const { output } = await created.catch((error: unknown) => {
-    throw error instanceof FleetError ? emptyFleetError(error.output, nothingWas('launched', repeatable)) : error;
+    if (!(error instanceof FleetError)) throw error;
+    throw endedBy(timeLimitOf(error), emptyFleetError(error.output, nothingWas('launched', repeatable)));
   });
   return output;
 }

@@ -8,7 +8,7 @@ import {
 import { batch } from '../../core/batch.js';
 import type { Call } from '../../core/call.js';
 import { allPages, chunks, type Found, type Lookup, type Send } from '../../core/lookup.js';
-import { notFoundUpTo } from '../../core/retry.js';
+import { NO_TIME, notFoundUpTo } from '../../core/retry.js';
 import { messageOf } from '../../rules/thrown.js';
 import type { Failure } from '../../sdk/outcome.js';
 import { filterValueOf } from '../launch/token.js';
@@ -79,7 +79,7 @@ export const RESERVATIONS_BY_TOKEN: Lookup<Reservation> = {
 
 /** Those of the instances that EC2 shows now. A look that is `alone` can prove that the others are not there. */
 export async function describeVisible(call: Call, ec2: EC2Client, ids: string[], alone = false): Promise<Instance[]> {
-  const { items, failure } = await batch(call, ec2, INSTANCES, ids, { policy: notFoundUpTo(0), alone });
+  const { items, failure } = await batch(call, ec2, INSTANCES, ids, { policy: notFoundUpTo(NO_TIME), alone });
   if (failure && failure.reason !== 'not-found') throw failure.error;
   return items;
 }

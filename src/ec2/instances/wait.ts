@@ -1,7 +1,9 @@
 import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
 import type { Call, TimeUp } from '../../core/call.js';
+import { endedBy } from '../../core/limit.js';
 import { AGAIN, briefPauseMs, type Grace, type Look, poll } from '../../core/poll.js';
 import { Shared } from '../../pacing/share.js';
+import type { Limit } from '../../sdk/outcome.js';
 import { now } from '../../util/clock.js';
 import { listOf, relay } from '../../util/text.js';
 import { describeVisible } from './describe.js';
@@ -46,9 +48,13 @@ export class InstanceWait {
     return new InstanceStateError(whole, reason, [...this.ids], this.instances(), cause);
   }
 
-  throwIfDead(dead = this.instances().filter(isDead)): void {
+  throwIfDead(dead = this.instances().filter(isDead), limit?: Limit): void {
     const [first] = dead;
-    if (first) throw this.error('died', `${listOf(idsOf(dead))} is ${first.State?.Name}: ${relay(reasonOf(first))}`);
+    if (first)
+      throw endedBy(
+        limit,
+        this.error('died', `${listOf(idsOf(dead))} is ${first.State?.Name}: ${relay(reasonOf(first))}`),
+      );
   }
 
   /** Describes the instances. Once one is in `state`, a replica that shows the state before does not take that back. */
@@ -82,8 +88,8 @@ export class InstanceWait {
       for (const id of shown) grace.renew(id);
       // Just after StartInstances, "stopped" may be stale. If it stays so, the start has failed.
       const staysStopped = ({ InstanceId: id }: Instance): boolean =>
-        isStopped(id) && grace.isOver(this.call.notFoundGraceMs, `${id} stopped`);
-      if (state === 'running') this.throwIfDead(this.instances().filter(staysStopped));
+        isStopped(id) && grace.isOver(this.call.grace.ms, `${id} stopped`);
+      if (state === 'running') this.throwIfDead(this.instances().filter(staysStopped), 'notFoundGraceMs');
 
       const left = behind();
       const unknown = alone ? left.filter(isOverdue) : [];

@@ -72,7 +72,7 @@ export function findLaunches(call: Call, ec2: EC2Client, search: Search): Promis
   let launches: FoundLaunch[] = [];
   // A stub that gives no time has no delays either.
   const isOld = (instance: Instance): boolean =>
-    instance.LaunchTime ? awsTime(ec2) - launchedAt(instance) >= call.notFoundGraceMs : isStubbed(ec2);
+    instance.LaunchTime ? awsTime(ec2) - launchedAt(instance) >= call.grace.ms : isStubbed(ec2);
   const isWhole = ({ Instances }: FoundLaunch): boolean =>
     Instances.length >= (sizeOf?.(Instances[0]) ?? Infinity) || Instances.every(isOld);
 

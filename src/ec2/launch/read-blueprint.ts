@@ -8,7 +8,7 @@ import {
 import { batch } from '../../core/batch.js';
 import type { Call } from '../../core/call.js';
 import { allPages, type Found, type Lookup } from '../../core/lookup.js';
-import { notFoundUpTo } from '../../core/retry.js';
+import { NO_TIME, notFoundUpTo } from '../../core/retry.js';
 import type { Failure } from '../../sdk/outcome.js';
 import { type Blueprint, type Launch, overTemplate } from './blueprint.js';
 
@@ -26,7 +26,7 @@ function readImage(call: Call, ec2: EC2Client, id: string): Promise<Found<Image>
       ),
   };
   // An instance has been launched from this image, so if it is not found that is no delay.
-  return batch(call, ec2, lookup, [id], { policy: notFoundUpTo(0) });
+  return batch(call, ec2, lookup, [id], { policy: notFoundUpTo(NO_TIME) });
 }
 
 export function readTemplate(

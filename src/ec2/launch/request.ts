@@ -7,7 +7,7 @@ import {
 import { type Call, replyOf, withPart } from '../../core/call.js';
 import { create } from '../../core/create.js';
 import { InvalidInputError, issue } from '../../core/errors.js';
-import { onlyThrottles } from '../../core/retry.js';
+import { onlyThrottles, sendFor } from '../../core/retry.js';
 import { isRepeatable, tokenFor } from '../../core/token.js';
 import { diagnoseProfile } from '../../iam/diagnosis.js';
 import { describeTemplate, profileSource } from '../../iam/source.js';
@@ -16,7 +16,6 @@ import { pacerFor } from '../../pacing/pacer.js';
 import { isAboutTags } from '../../rules/classify.js';
 import { isStubbed, regionOf } from '../../sdk/client.js';
 import { answered, noAnswer, type Outcome } from '../../sdk/outcome.js';
-import { send } from '../../sdk/send.js';
 import { relay } from '../../util/text.js';
 import { carries, leftOut, type Movable, movable, refusedTypes, type TagPlan, withoutTags } from '../tagging/plan.js';
 import { firstAttempt, type LaunchAttempt, leavingOut, startingWithout } from './attempt.js';
@@ -56,7 +55,7 @@ async function sendAttempt(
   { plan, token }: LaunchAttempt,
 ): Promise<Outcome<Output>> {
   const command = new RunInstancesCommand({ ...withoutTags(input, leftOut(plan)), ClientToken: token });
-  const outcome = await send(call.signal, ec2, command);
+  const outcome = await sendFor(call, ec2, command);
   if (outcome.type !== 'answered') return outcome;
   // A stubbed `send` gives no status, and may give what it likes.
   const { Instances, ReservationId, $metadata } = replyOf(call, operation, outcome.output);

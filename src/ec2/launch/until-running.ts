@@ -1,6 +1,7 @@
 import { AssociateIamInstanceProfileCommand, type EC2Client, type Instance } from '@aws-sdk/client-ec2';
 import { usualBudget } from '../../core/budget.js';
 import type { Call } from '../../core/call.js';
+import { endedBy } from '../../core/limit.js';
 import { orThrow } from '../../core/lookup.js';
 import { AGAIN, poll } from '../../core/poll.js';
 import { type Policy, request } from '../../core/retry.js';
@@ -34,7 +35,7 @@ async function associate(call: Call, ec2: EC2Client, instanceId: string, profile
   };
   // We have just seen the instance run, so a replica that says otherwise is behind.
   const policy: Policy = ({ reason }, usual) =>
-    reason === 'not-found' || reason === 'not-running' ? usualBudget(call, 'propagation') : usual;
+    reason === 'not-found' || reason === 'not-running' ? usualBudget(call, { reason: 'propagation' }) : usual;
   const command = (): AssociateIamInstanceProfileCommand => new AssociateIamInstanceProfileCommand(input);
   const outcome = await request(call, ec2, 'AssociateIamInstanceProfile', command, policy);
   if (outcome.type === 'answered') {
@@ -71,7 +72,7 @@ async function attachProfiles(wait: InstanceWait, launchesOf: LaunchesOf, repeat
       await wait.look('running');
       return lacking().length === 0 || (!grace.isOver(ms) && AGAIN);
     });
-  if (await showsWithin(call.notFoundGraceMs)) return;
+  if (await showsWithin(call.grace.ms)) return;
   const unsure: string[] = [];
   for (const id of idsOf(lacking())) {
     const [profile = '', ...others] = wanted.get(id) ?? [];
@@ -84,7 +85,11 @@ async function attachProfiles(wait: InstanceWait, launchesOf: LaunchesOf, repeat
       `The fleet's reply does not show which override launched ${listOf(unsure)}, so none was associated.`,
     );
   }
-  if (!(await showsWithin(call.propagationTimeoutMs))) throw new Error('It was associated, but has not shown.');
+  if (!(await showsWithin(call.propagation.ms)))
+    throw endedBy(
+      'propagationTimeoutMs',
+      new Error('It was associated, but has not shown within propagationTimeoutMs.'),
+    );
 }
 
 /** Waits until newly launched instances run, with their profile. Whatever stops it carries their ids. */
@@ -100,9 +105,12 @@ export async function untilRunning(
     };
   // AWS has just given us these ids, so "not found" is certainly a delay.
   const unknown = await wait
-    .reach('running', wait.call.propagationTimeoutMs)
+    .reach('running', wait.call.propagation.ms)
     .catch(failAs('timeout', 'The wait ended early.'));
-  if (unknown.length > 0) throw wait.error('timeout', `EC2 launched ${listOf(unknown)}, but does not show it.`);
+  if (unknown.length > 0) {
+    const message = `EC2 launched ${listOf(unknown)}, but has not shown it within propagationTimeoutMs.`;
+    throw endedBy('propagationTimeoutMs', wait.error('timeout', message));
+  }
   await attachProfiles(wait, launchesOf, repeatable).catch(
     failAs('no-profile', 'An instance is running with no instance profile.'),
   );

@@ -3,6 +3,7 @@ import type { Call } from '../../core/call.js';
 import { tagValue } from '../../input/tags.js';
 import { classifyError } from '../../rules/classify.js';
 import { regionOf } from '../../sdk/client.js';
+import type { Time } from '../../sdk/outcome.js';
 import { mayNotTakeTags } from '../launch/partition.js';
 import { taggingError } from './error.js';
 import { finishTagging } from './finish.js';
@@ -40,8 +41,8 @@ export async function addMissingTags(
     call.emit({ type: 'tag-fallback', resourceTypes: repairs, reason: doubt }, message);
   }
   // AWS has just given us the instances' ids, so "not found" is certainly a delay.
-  const instanceWaitMs = (): number => call.propagationTimeoutMs;
-  const stop = await finishTagging(startJob({ call, ec2, pending, instanceWaitMs, launched: instances }));
+  const instanceWait = (): Time => call.propagation;
+  const stop = await finishTagging(startJob({ call, ec2, pending, instanceWait, launched: instances }));
   if (stop) {
     const resourceTypes = pending.tags.map(({ resourceType }) => resourceType);
     const isPrecaution = resourceTypes.every((type) => precautions.includes(type));

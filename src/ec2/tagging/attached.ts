@@ -1,4 +1,5 @@
 import type { Instance } from '@aws-sdk/client-ec2';
+import { endedBy } from '../../core/limit.js';
 import { AGAIN, type Look, poll } from '../../core/poll.js';
 import { awsTime } from '../../sdk/client.js';
 import { now } from '../../util/clock.js';
@@ -28,17 +29,17 @@ const FINDERS: Record<Exclude<Step['resourceType'], 'instance'>, Finder> = {
 
 /** Tags the volumes, interfaces or Spot requests that a launch created, as they show. */
 export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS): Promise<Stop | undefined> {
-  const { call, ec2, pending, launched, launchedAt, instanceWaitMs, blueprintOf } = job;
+  const { call, ec2, pending, launched, launchedAt, instanceWait, blueprintOf } = job;
   const waiting = new Set<string | undefined>(pending.instanceIds);
   const [looked, tagged] = [new Set<string | undefined>(), new Set<string | undefined>([undefined])];
   let fromLaunch = launched;
 
   return poll(call, async (grace): Promise<Look<Stop | undefined>> => {
     const hasUnseen = (): boolean => [...waiting].some((id) => !looked.has(id));
-    const isOverdue = !fromLaunch && hasUnseen() && grace.isOver(instanceWaitMs());
+    const isOverdue = !fromLaunch && hasUnseen() && grace.isOver(instanceWait().ms);
     const instances = fromLaunch ?? (await describeVisible(call, ec2, [...waiting] as string[], isOverdue));
     const seenAt = fromLaunch ? launchedAt : now();
-    const isLast = grace.isOver(call.propagationTimeoutMs);
+    const isLast = grace.isOver(call.propagation.ms);
     const ids: string[] = [];
     const dead: Instance[] = [];
     for (const instance of instances.filter(({ InstanceId }) => waiting.has(InstanceId))) {
@@ -54,7 +55,7 @@ export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS
     }
     fromLaunch = undefined;
     // AWS has just given us these ids, so "not found" is certainly a delay.
-    const failure = await tagger.tag(ids, seenAt, () => call.propagationTimeoutMs);
+    const failure = await tagger.tag(ids, seenAt, () => call.propagation);
     if (failure) return { cause: failure.error };
     ids.forEach((id) => tagged.add(id));
 
@@ -65,7 +66,8 @@ export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS
     if (waiting.size === 0) return undefined;
     const unknownInstance = isOverdue && hasUnseen();
     if (!isLast && !unknownInstance) return AGAIN;
-    const message = `After ${seconds(grace.waitedMs())}, not every ${type} of ${listOf([...waiting] as string[])} had shown.`;
-    return { cause: new Error(message), unknownInstance };
+    const { limit } = unknownInstance ? instanceWait() : call.propagation;
+    const message = `After ${seconds(grace.waitedMs())} (${limit}), not every ${type} of ${listOf([...waiting] as string[])} had shown.`;
+    return { cause: endedBy(limit, new Error(message)), unknownInstance };
   });
 }

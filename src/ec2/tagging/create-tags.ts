@@ -3,7 +3,7 @@ import type { Call } from '../../core/call.js';
 import { chunks } from '../../core/lookup.js';
 import { type Policy, request } from '../../core/retry.js';
 import { Shared } from '../../pacing/share.js';
-import type { Failure } from '../../sdk/outcome.js';
+import type { Failure, Time } from '../../sdk/outcome.js';
 import { now } from '../../util/clock.js';
 import { sleep } from '../../util/signals.js';
 import { listOf } from '../../util/text.js';
@@ -27,7 +27,7 @@ export interface Tagger {
   /** Whether other calls on the client are tagging this type of resource too. */
   inCrowd(): boolean;
   /** Tags ids that we first heard of at `seenAt`, and gives the failure that stopped it, if any. */
-  tag(ids: string[], seenAt: number, notFoundMs: () => number): Promise<Failure | undefined>;
+  tag(ids: string[], seenAt: number, notFoundTime: () => Time): Promise<Failure | undefined>;
 }
 
 /**
@@ -38,12 +38,15 @@ export function taggerFor(call: Call, ec2: EC2Client, { resourceType, tags }: St
   const { state: lag, calls } = lags.join(call, ec2, resourceType, () => ({ ms: 0 }));
   const inCrowd = (): boolean => calls.size > 1;
 
-  const tag: Tagger['tag'] = async (ids, seenAt, notFoundMs) => {
+  const tag: Tagger['tag'] = async (ids, seenAt, notFoundTime) => {
     // The time can shrink during the wait, once another instance of the launch has been tagged.
     const notFound = {
       key: 'not-found',
       get ms() {
-        return notFoundMs();
+        return notFoundTime().ms;
+      },
+      get limit() {
+        return notFoundTime().limit;
       },
     };
     const policy: Policy = ({ reason }, usual) => {

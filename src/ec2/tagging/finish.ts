@@ -2,8 +2,8 @@ import { tagAttached } from './attached.js';
 import { type Tagger, taggerFor } from './create-tags.js';
 import type { Job, Stop } from './job.js';
 
-async function tagInstances({ pending, launchedAt, instanceWaitMs }: Job, tagger: Tagger): Promise<Stop | undefined> {
-  const failure = await tagger.tag(pending.instanceIds, launchedAt, instanceWaitMs);
+async function tagInstances({ pending, launchedAt, instanceWait }: Job, tagger: Tagger): Promise<Stop | undefined> {
+  const failure = await tagger.tag(pending.instanceIds, launchedAt, instanceWait);
   return failure && { cause: failure.error, unknownInstance: failure.reason === 'not-found' };
 }
 

@@ -1,6 +1,6 @@
 import type { EC2Client, Instance } from '@aws-sdk/client-ec2';
 import type { Call } from '../../core/call.js';
-import type { Failure } from '../../sdk/outcome.js';
+import type { Failure, Time } from '../../sdk/outcome.js';
 import { now } from '../../util/clock.js';
 import type { Blueprint } from '../launch/blueprint.js';
 import { readBlueprint } from '../launch/read-blueprint.js';
@@ -18,7 +18,7 @@ export interface Job {
   ec2: EC2Client;
   pending: PendingTags;
   /** How long an instance may stay not found. */
-  instanceWaitMs: () => number;
+  instanceWait: () => Time;
   /** The launch's own response, which saves the first Describe call. */
   launched?: Instance[];
   launchedAt: number;

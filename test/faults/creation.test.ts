@@ -3,14 +3,14 @@ import { DescribeLaunchTemplatesCommand, RunInstancesCommand, waitUntilInstanceR
 import * as settle from 'aws-settle';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import pendingV1 from './data/pending-v1.json' with { type: 'json' };
-import { behind, CORRECTS_SKEW, ec2Error, HTML, type Passing, reply, skewed, TAGS_REFUSED } from './support/proxy.js';
-import { seededRandom } from './support/random.js';
-import { success, tagged, untagged, useVirtualTime, withProfile, type World, world } from './support/world.js';
+import pendingV1 from '../data/pending-v1.json' with { type: 'json' };
+import { behind, CORRECTS_SKEW, ec2Error, HTML, type Passing, reply, skewed, TAGS_REFUSED } from '../support/proxy.js';
+import { seededRandom } from '../support/random.js';
+import { success, tagged, untagged, useVirtualTime, withProfile, type World, world } from '../support/world.js';
+import { count, first, holds, upTo } from './seeds.js';
 
 useVirtualTime();
 
-const upTo = (max: number) => fc.noBias(fc.nat(max));
 const idsOf = (instances: { InstanceId?: string }[] = []) => instances.map(({ InstanceId }) => InstanceId);
 const machine = { ImageId: 'ami-12345678', IamInstanceProfile: { Name: 'web' } };
 
@@ -281,6 +281,8 @@ const property = fc.asyncProperty(scenario, async (given) => {
     expect(Date.now() - startedAt).toBeLessThanOrEqual(Math.max(firstRequestMs, deadlineMs ?? Infinity));
     // Each caller hears of its own launch, once, and of no other.
     const launches = events.flatMap((event) => (event.type === 'launched' ? [event.instanceIds] : []));
+    const others = direct.aws.instances().filter(({ KeyName }) => KeyName !== name);
+    for (const id of idsOf(others)) expect(JSON.stringify([events, end['reason']?.message])).not.toContain(id);
     if (end.status === 'fulfilled' && /^(runInstances|launchFirst|createFleet)/.test(given.subject))
       expect(launches).toEqual([end.value]);
     heard.push({ events, count: events.length });
@@ -337,9 +339,6 @@ const candidateRace = fc.record({
   startsMs: fc.array(upTo(8000), { minLength: 2, maxLength: 4 }),
 });
 
-const { SOAK_COUNT, SOAK_FIRST } = process.env;
-const [first, count] = [Number(SOAK_FIRST ?? 0), Number(SOAK_COUNT ?? 100)];
-
 test('of the calls that try candidates under one key, all that resolve give one launch, and the others name the rest', async () => {
   const race = fc.asyncProperty(candidateRace, async ({ startsMs, ...account }) => {
     Math.random = seededRandom(account.seed);
@@ -359,7 +358,7 @@ test('of the calls that try candidates under one key, all that resolve give one 
     expect(kept.size).toBe(1);
     expect([...kept, ...surplus].sort()).toEqual(idsOf(direct.aws.instances()).sort());
   });
-  await fc.assert(race, { seed: first, numRuns: Math.ceil(count / 3), unbiased: true, endOnFailure: true });
+  await holds(race, 0.3);
 });
 
 /** The functions that only read, or finish a launch, on an instance and a group that exist. */
@@ -369,6 +368,8 @@ const OTHERS = {
     settle.waitFor(({ signal }) => settle.waitForInstances(ec2, ids, 'running', { signal }), options),
   waitForInstances: ({ ec2 }, ids, options) => settle.waitForInstances(ec2, [...ids, 'i-0'], 'running', options),
   waitForGroupCapacity: ({ autoScaling }, _, options) => settle.waitForGroupCapacity(autoScaling, 'web', options),
+  waitForInstanceRefresh: ({ autoScaling }, _, options) =>
+    settle.waitForInstanceRefresh(autoScaling, 'web', 'r', options),
   waitForInstanceProfile: ({ iam }, _, options) => settle.waitForInstanceProfile(iam, 'web-role', options),
   findInstances: ({ ec2 }, _, options) => settle.findInstances(ec2, 'k', options),
   checkInstance: ({ ec2 }, [id], options) => settle.checkInstance(ec2, id, launchInput('k'), options),
@@ -403,7 +404,7 @@ test.each(Object.entries(OTHERS))(
       await vi.advanceTimersByTimeAsync(0);
       expect(vi.getTimerCount()).toBe(0);
     });
-    await fc.assert(others, { seed: first, numRuns: Math.ceil(count / 20), unbiased: true, endOnFailure: true });
+    await holds(others, 0.05);
   },
 );
 
@@ -421,7 +422,7 @@ test(
       );
     }
     expect(failed).toEqual([]);
-    if (SOAK_FIRST) return;
+    if (process.env.SOAK_FIRST) return;
     const errors = ['AbortError', 'DeadlineError', 'InstanceStateError', 'OutcomeUnknownError', 'TaggingError'];
     expect([...seen]).toEqual(
       expect.arrayContaining([...errors, ...Object.keys(SUBJECTS).map((name) => `${name} resolved`)]),
