@@ -99,7 +99,8 @@ export async function retry<T>(
     call.emit({ type: 'retry', operation, attempt: attemptNumber, reason, ...(because && { because }) }, message);
     // Where p-retry's own pause could be too long for a wait's last look, ours takes its place.
     const lastLookMs = call.untilLastLookMs(now() - startedAt);
-    isLastLook = lastLookMs < Math.min(backoff.maxTimeout, 2 * leastPauseMs(backoff, attemptNumber - 1)) + JITTER_AT_CAP_MS;
+    isLastLook =
+      lastLookMs < Math.min(backoff.maxTimeout, 2 * leastPauseMs(backoff, attemptNumber - 1)) + JITTER_AT_CAP_MS;
     const extraMs = Math.max(isLastLook ? lastLookMs : 0, extraPauseMs(failure, backoff, attemptNumber - 1));
     if (extraMs > 0) await sleep(signal, extraMs);
   };

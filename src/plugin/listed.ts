@@ -1,7 +1,6 @@
 // Finds the writes that a listed rule names. It uses none of the inference, so a rule that is listed always works. Pure.
 import { hasFields, type KnownRace, type ListedWrite, listedWrites } from '../rules/known.js';
 import { GLOBAL, looksLikeIdentifier } from '../rules/naming.js';
-import { wordingOf } from '../rules/thrown.js';
 import { differing, type Digest, digestOf, type Field, mentioning, MOST_FIELDS } from './fields.js';
 import type { Evidence } from './infer.js';
 import type { Memory, Write } from './memory.js';
@@ -27,15 +26,11 @@ export function listingOf(service: string, operation: string, input: object, out
 }
 
 /** The latest write that the rule names, to the thing that the refusal is about, unless a later one has undone it. */
-export function writtenBefore({ place, leaves, failure }: Refusal, memory: Memory, rule: KnownRace): Evidence[] {
-  const { writes = [], undoneBy = [], sharing = [], message, wait } = rule;
+export function writtenBefore({ place, leaves }: Refusal, memory: Memory, rule: KnownRace): Evidence[] {
+  const { writes = [], undoneBy = [], sharing = [], wait } = rule;
   const given = fieldsIn(leaves);
-  const named = Object.entries(message?.exec(wordingOf(failure.error))?.groups ?? {});
   // Each thing must be shared, by any of its values.
-  const things = [
-    ...sharing.map((field) => given.filter(({ key }) => key === field)),
-    ...named.map(([key, value]) => [{ key, value }]),
-  ];
+  const things = sharing.map((field) => given.filter(({ key }) => key === field));
   // What holds a thing need not name it, so for a teardown it is enough that the write named no other.
   const tests = things.map((fields) =>
     wait === 'teardown'

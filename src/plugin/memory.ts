@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import { type Arn, isArn, isUnique, readArn, SCALED } from '../rules/naming.js';
+import { listedWrites } from '../rules/known.js';
+import { type Arn, isArn, isUnique, isWrite, readArn, SCALED } from '../rules/naming.js';
 import { type Kind, mayBeSame, startsWith } from '../rules/words.js';
 import type { Place } from '../sdk/stack.js';
 import { now } from '../util/clock.js';
@@ -72,6 +73,9 @@ function isSameThing(name: string, later: Note, earlier: Note): boolean {
   if (earlier.isPart && (!later.isPart || startsWith(earlier.kinds[0] ?? [], kind))) return true;
   return earlier.kinds.some((one) => mayBeSame(one, kind));
 }
+
+export const isNoted = (service: string, operation: string): boolean =>
+  isWrite(operation) || listedWrites(service, operation).length > 0;
 
 /** What a plugin's clients have written. It holds no timer: a write's age says whether it counts. */
 export class Memory {

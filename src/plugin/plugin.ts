@@ -1,5 +1,3 @@
-import { listedWrites } from '../rules/known.js';
-import { isWrite } from '../rules/naming.js';
 import {
   addToStack,
   type Context,
@@ -13,6 +11,7 @@ import {
 } from '../sdk/stack.js';
 import type { Args, Handler, Result } from '../sdk/wire.js';
 import { createThrough, isAroundLaunch, underDeadline, unwrap, watchWire, withToken } from './launch-calls.js';
+import { isNoted } from './memory.js';
 import { countRefusals, openRequest, waitOutRaces } from './other-calls.js';
 import { readSettings, type Settings, type SettlePluginOptions } from './settings.js';
 import { adviseFunctions, debug } from './waits.js';
@@ -62,8 +61,7 @@ function entriesFor(settings: Settings, stack: Stack): Entries {
     token: (next, context) => (isAroundLaunch(context) ? withToken(context, next) : next),
     wait(next, context) {
       const [current, operation] = [follower(), operationIn(context)];
-      if (!isWrite(operation) && listedWrites(serviceIn(context), operation).length === 0)
-        return (args) => handle(current(), context, next, args);
+      if (!isNoted(serviceIn(context), operation)) return (args) => handle(current(), context, next, args);
       return async (args) => {
         const result = await handle(current(), context, next, args);
         note(current(), context, args, result);

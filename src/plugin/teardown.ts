@@ -62,7 +62,7 @@ export function writesThatMayFree(refusal: Refusal, memory: Memory): Write[] {
   const holdsItsKind =
     noun.join(' ') === holders.REFERS_TO_ITS_KIND || (!holder.verb && holder.words.includes(noun.at(-1) ?? ''));
 
-  /** An update lets a thing go by naming another in its place. */
+  /** An update lets a thing go by naming another in its place, as the API reference of ACM's DeleteCertificate advises. */
   const referenceTests = ofItsKind.filter(({ key }) => !PARENT.test(key)).map(giving);
   const letsGo = (write: Write): boolean =>
     verb === 'delete' &&

@@ -13,7 +13,6 @@ export interface KnownRace {
   /** The name of the service's client. */
   service: string;
   code: RegExp;
-  /** What a named group captures must be shared with the write too. */
   message?: RegExp | undefined;
   /** What the launch rules make of the error, where they hold its wording. */
   reasons?: Reason[];
@@ -58,7 +57,7 @@ const [ZERO, MORE] = [/^0$/, /^[1-9]/];
 // prettier-ignore
 export const KNOWN_RACES: KnownRace[] = [
   // The API reference
-  job('ACMPCA', /^RequestInProgress/, /^(CreateCertificateAuthorityAuditReport|IssueCertificate|RevokeCertificate)$/),
+  job('ACMPCA', /^RequestInProgress/, /^(CreateCertificateAuthorityAuditReport|RevokeCertificate)$/),
   // tmobile/jazz-installer#597
   short('APIGateway', /^BadRequest/, /role ARN does not have required permissions|could not successfully write to CloudWatch Logs/i),
   ...['AutoScaling', 'EC2'].flatMap((service): KnownRace[] => [
@@ -83,10 +82,20 @@ export const KNOWN_RACES: KnownRace[] = [
       ['AutoScaling.UpdateAutoScalingGroup', { DesiredCapacity: MORE }], ['AutoScaling.UpdateAutoScalingGroup', { MinSize: MORE }],
       ['AutoScaling.SetDesiredCapacity', { DesiredCapacity: MORE }],
     ] },
+  // hashicorp/terraform-provider-aws#2322
+  { service: 'Batch', code: /^Client/, message: /found existing JobQueue relationship/i, wait: 'teardown', writes: [['Batch.DeleteJobQueue']] },
+  // A recording in LocalStack's tests. The words that follow may be "resource dependencies".
+  never('CloudFormation', /^ValidationError$/, /^Template format error/i),
   // Public code that skips a stack on this text
   job('CloudFormation', /^ValidationError$/, /^DetectStackDrift$/, { message: /^Drift detection is already in progress/i }),
   // awslabs/aws-sam-codepipeline-cd#22
   short('CloudFormation', /^ValidationError$/, /is invalid or cannot be assumed/i),
+  // mdn/yari#6194
+  { service: 'CloudFront', code: /^InvalidLambdaFunctionAssociation/, message: /must be in an Active state.{0,400} is Pending/i, wait: 'after',
+    writes: [['Lambda.CreateFunction'], ['Lambda.UpdateFunctionCode'], ['Lambda.PublishVersion']], sharing: ['LambdaFunctionARN'] },
+  // aws-solutions-library-samples/secure-media-delivery-at-the-edge-on-aws#37, which does not show the code
+  { service: 'CloudFront', code: /^/, message: /KVS cannot be associated before the resource is provisioned/i, wait: 'after',
+    writes: [['CloudFront.CreateKeyValueStore']], sharing: ['KeyValueStoreARN'] },
   // Miserlou/Zappa#381
   ...['CloudWatchEvents', 'EventBridge'].map((service) => short(service, /^Validation/, /cannot be assumed by principal/i)),
   // ClaudioWaldvogel/cloudwatch-loki-shipper#6
@@ -98,6 +107,11 @@ export const KNOWN_RACES: KnownRace[] = [
   short('CodeDeploy', /^InvalidRole/, /\bassume (the )?role/i),
   // The API reference
   job('DynamoDB', /^BackupInUse/, /^CreateBackup$/, { writes: [['DynamoDB.DeleteBackup']], sharing: ['TableName'], undoneBy: [['DynamoDB.CreateBackup']] }),
+  // It took several minutes in aws/aws-cli#4845.
+  { service: 'DynamoDB', code: /^Validation/, message: /^Cannot read from backfilling global secondary index/i, wait: 'after', ms: 600_000,
+    writes: [['DynamoDB.UpdateTable', { GlobalSecondaryIndexUpdates: /./ }]], sharing: ['TableName', 'IndexName'] },
+  // cortexproject/cortex#1369
+  { service: 'DynamoDB', code: /^ResourceNotFound/, operation: /^TagResource$/, wait: 'after', writes: [['DynamoDB.CreateTable']], sharing: ['ResourceArn'] },
   // This is how EC2 says that one of those still has the address: eformat/sno-for-100#5
   { service: 'EC2', code: /^AuthFailure$/, message: /permission to access the specified resource/i, operation: /^(Release|Disassociate)Address$/, wait: 'teardown',
     writes: [['EC2.DeleteNatGateway'], ['ElasticLoadBalancingV2.DeleteLoadBalancer']] },
@@ -111,6 +125,9 @@ export const KNOWN_RACES: KnownRace[] = [
   // aws/aws-k8s-tester#232, eksctl-io/eksctl#3290
   short('EKS', /^InvalidParameter/, /could not be assumed|invalid principal|role\b.{0,200} does not exist|Misconfigured PodExecutionRole/i),
   never('EKS', /^InvalidParameter/, /^Following required service principals/i),
+  // hashicorp/terraform-provider-aws#35728
+  { service: 'EKS', code: /^ResourceNotFound/, message: /specified principalArn could not be found/i, wait: 'after',
+    writes: [['EKS.CreateAccessEntry']], sharing: ['clusterName', 'principalArn'], undoneBy: [['EKS.DeleteAccessEntry']] },
   // The tests of go-to-k/cdkd
   short('EMR', /^Validation/, /Invalid Instance ?Profile|Failed to authorize instance profile/i),
   short('Firehose', /^InvalidArgument/, /unable to assume|role\b.{0,200} is not authorized to/i),
@@ -124,6 +141,8 @@ export const KNOWN_RACES: KnownRace[] = [
   short('KMS', /^(MalformedPolicyDocument|InvalidArn)/, /invalid principals?|does not refer to a valid principal/i),
   // The API reference
   job('KMS', /^Conflict/, /^RotateKeyOnDemand$/),
+  // A principal that is neither an ARN nor an account is a service, and none of those is new: Pocket/terraform-modules#1037
+  never('Lambda', /^InvalidParameterValue/, /provided principal was invalid/i, undefined, { request: { Principal: /^(?!arn:|\d{12}$)/ } }),
   // These name no role, and another process may have made it. LinusU/scandium#31, hashicorp/terraform#10577
   short('Lambda', /^InvalidParameterValue/, /cannot be assumed by Lambda|role\b.{0,40} does not have permissions?|ensure the role can perform/i),
   short('Lambda', /^InvalidParameterValue/, /does not refer to a valid principal|provided principal was invalid/i),
@@ -133,6 +152,8 @@ export const KNOWN_RACES: KnownRace[] = [
     writes: [['Lambda.CreateFunction'], ['Lambda.UpdateFunctionConfiguration', { Role: /./ }]], sharing: ['FunctionName'] },
   // In a VPC this can take longer than an inferred wait. The code is also "already exists". claudiajs/claudia#226
   long('Lambda', /^ResourceConflict/, /\bin progress\b|concurrent (update|request|operation)|state: '?(Pending|Creating)/i),
+  // aws/aws-cdk#8835
+  long('Lambda', /^InvalidParameterValue/, /mount targets .{0,100}not all are in the available life cycle state yet/i),
   // The tests of go-to-k/cdkd
   long('Lambda', /^ResourceInUse/, /event source mapping because it is in use/i),
   // claranet/terraform-aws-aurora#23

@@ -6,12 +6,13 @@ export function readOperation(operation: string): { verb: string; noun: Kind } {
   const plain = operation
     .replace(/^(Batch|Admin|Transact)(?=[A-Z])|V\d$/g, '')
     .replace(/^Schedule(\w+)Deletion$/, 'Delete$1')
+    .replace(/^RestoreFrom(\w+)Snapshot$/, 'Restore$1')
     .replace(/(?<=[a-z])(To|From|In|For|With|By)[A-Z].*/, '');
   return { verb: wordsOf(plain)[0] ?? '', noun: kindOf(plain).slice(1) };
 }
 
 export const onlyReads = (operation: string): boolean =>
-  /^(Batch)?(Describe|Get|List|Head|Query|Scan|Search|Lookup)/.test(operation);
+  /^(Batch|Admin|Transact)?(Describe|Get|List|Head|Query|Scan|Search|Lookup)/.test(operation);
 
 export const CREATES =
   /^(create|run|request|allocate|register|import|copy|upload|publish|restore|provision|launch|clone|send)$/;
@@ -22,28 +23,39 @@ export const UPDATES = /^(update|modify|replace|set)$/;
 export const STARTS_OR_STOPS = /^(start|stop)$/;
 export const WORKS_WHEN_STOPPED = /^(start|delete)$/;
 const CHANGES_NOTHING =
-  /^(assume|invoke|generate|receive|test|validate|simulate|check|verify|select|filter|untag|tag)$/;
+  /^(assume|invoke|generate|receive|retrieve|decode|test|validate|simulate|check|verify|select|filter|untag|tag)$/;
 
 /** These let another service use a thing. A queue's or a topic's policy is one of its attributes. */
 export const GRANTS = /^(Add|Put|Set|Create)\w*(Permission|Policy|Grant|Acl)$|^Set(Queue|Topic)Attributes$/;
 /** These change a managed policy, and so any role that has it. */
 export const CHANGES_POLICY = /^(Create|SetDefault)PolicyVersion$/;
+/** In CloudWatch Logs' API reference, this lets other services write to the whole account. */
 export const SETS_SERVICE_POLICY = 'PutResourcePolicy';
 export const MAKES_LINKED_ROLE = 'CreateServiceLinkedRole';
-/** A stopped task is gone, unlike a stopped instance. */
+/** A stopped task is gone, unlike a stopped instance. ECS's API reference gives it 30 s, and it holds its cluster till then. */
 export const ENDS_ITS_THING = 'StopTask';
 /** A delete with such a field set. */
 export const FORCED = / Force/i;
 /** The kinds that have a size, and give up instances or tasks when it shrinks. */
 export const SCALED = /^(group|service)$/;
 
-/** What a service carries, as opposed to what it is made of. */
-const DATA = /^(item|object|message|record|event|part|data|batch|tag|entry|visibility)$/;
+/**
+ * What a service carries, as opposed to what it is made of: a bare item or message, or any sort that is put or sent. An
+ * ops item is created, and is no data. These read the verb and the noun.
+ */
+const DATA = [
+  /^\w+ (item|object|message|record|event|part|data)( visibility)?( batch)?$/,
+  /^(put|send|post|upload|publish) .*\b(item|object|message|record|event|part|data|batch)$/,
+  / tag$/,
+];
+/** Without a noun, most verbs work on data, as in Encrypt or Publish. */
+const WRITES_WITHOUT_NOUN = [/^(create|restore|subscribe)$/, DELETES, ATTACHES, DETACHES, UPDATES];
 
 export function isWrite(operation: string): boolean {
   const { verb, noun } = readOperation(operation);
-  const isData = noun.length === 0 ? verb !== 'subscribe' : DATA.test(noun.at(-1) ?? '');
-  return !onlyReads(operation) && !CHANGES_NOTHING.test(verb) && !isData;
+  if (noun.length === 0) return WRITES_WITHOUT_NOUN.some((pattern) => pattern.test(verb));
+  const words = [verb, ...noun].join(' ');
+  return !onlyReads(operation) && !CHANGES_NOTHING.test(verb) && !DATA.some((pattern) => pattern.test(words));
 }
 
 /** These calls need their thing to exist, so a refusal that names no kind is about the thing in their name. */
@@ -64,10 +76,11 @@ export const WRAPPER = /^(Summary|Details?|Metadata|Result)$/i;
 // These match the key of a field; see plugin/fields.ts.
 export const PARENT = /(^| )(api|cluster|database|table|function|application|pool|domain|bus|log group)$/;
 export const KEY = /^(username|http method|status code|base path|value|resource)$/;
-/** Even in a read or a delete, these do not say which thing is meant. */
+/** Even in a read or a delete, these do not say which thing is meant: SSM's DocumentFormat, Lambda's RevisionId, IfMatch. */
 export const NO_ADDRESS = /(format|revision|match)$/;
-/** This list is one address, in which the order counts, as a partition's values are. */
+/** This list is one address, in which the order counts, as Glue's API reference says of a partition's values. */
 export const ORDERED = 'value';
+/** In Secrets Manager's API reference, a version has only the labels that a write gave it. */
 export const LABEL = /^(version stage|qualifier)$/;
 /** The value that a label has if a write gives none. */
 export const DEFAULT_VERSION = /^(\$|AWSCURRENT$)/;

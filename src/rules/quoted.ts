@@ -49,12 +49,15 @@ function without(secrets: string[], message: string, test: Test): string {
     for (const value of secrets) {
       for (const at of placesOf(value, text)) {
         const end = at + value.length;
-        if (test(value, text.slice(Math.max(0, at - 4), at), text.slice(end, end + 2))) isHidden.fill(1, starts[at], starts[end]);
+        if (test(value, text.slice(Math.max(0, at - 4), at), text.slice(end, end + 2)))
+          isHidden.fill(1, starts[at], starts[end]);
       }
     }
     if (depth === 2 || !text.includes('\\')) break;
   }
-  return message.replace(/[^]/g, (character, at: number) => (!isHidden[at] ? character : isHidden[at - 1] ? '' : HIDDEN));
+  return message.replace(/[^]/g, (character, at: number) =>
+    !isHidden[at] ? character : isHidden[at - 1] ? '' : HIDDEN,
+  );
 }
 
 /**

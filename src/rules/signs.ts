@@ -1,6 +1,6 @@
 // The general wording from which the plugin infers a race, on any service. Each pattern reads the lower-case words of
 // words.ts. A repetition is bounded or anchored, to keep it linear. Each has a text that only it matches, in
-// test/data/aws-wording.json.
+// test/decisions/signs.json. It is closed to new patterns: a race that it misses gets a listed rule, in known.ts.
 import type { Wording } from './words.js';
 
 /** These read the code, a full stop, and the message. */
@@ -12,7 +12,7 @@ const IN_TEXT = {
   ],
   /** Waiting mends none of these, whatever else the refusal says. */
   final: [
-    /pre ?-?condition/, /conditional (check|request)/, /optimistic lock/, /\bstale\b/, /revision id/,
+    /pre ?-?condition/, /conditional (check|request)/, /optimistic lock/, /revision id/,
     /\b(version|token)\b.{0,60}(mismatch|not match|not the (latest|current)|out of date|outdated|has changed)/,
     /(?<!must )not empty/, /explicit deny/, /satisfy constraint/, /validation errors? detected/, /dry run/,
   ],

@@ -17,7 +17,8 @@ import { behind, ec2Error } from '../support/proxy.js';
 import {
   many,
   outcome,
-  plain, plugged,
+  plain,
+  plugged,
   specifications,
   success,
   tagged,

@@ -206,57 +206,25 @@ test("the plugin's options do not limit a function's own waits", async () => {
 
 describe('expect', () => {
   const KINDS = ['new-role', 'not-found', 'busy', 'in-use', 'throttled'] as const;
-  // prettier-ignore
-  const REFUSALS = [
-    ['new-role', 'Widgets.CreateWidget', refusal('ValidationException', 'The service cannot assume the role.')],
-    ['new-role', 'Widgets.CreateWidget', refusal('InvalidPolicyException', 'The policy is not valid.')],
-    ['new-role', 'S3.GetObject', refusal('AccessDenied', 'User: arn:aws:iam::111122223333:user/me is not authorized to perform: s3:GetObject', 403)],
-    ['new-role', 'S3.HeadObject', refusal('', '', 403)],
-    ['new-role', 'EC2.RunInstances', refusal('UnauthorizedOperation', 'You are not authorized to perform this operation.', 403)],
-    ['new-role', 'CodeBuild.CreateProject', refusal('InvalidInputException', 'Invalid service role')],
-    ['new-role', 'Widgets.CreateWidget', refusal('AccessDeniedException', 'The key does not exist or you may not use it.')],
-    ['new-role not-found', 'IAM.GetRole', refusal('NoSuchEntity', 'The role with name app cannot be found.', 404)],
-    ['not-found', 'S3.GetBucketPolicy', refusal('NoSuchBucketPolicy', 'The bucket policy does not exist', 404)],
-    ['not-found', 'Lambda.GetFunction', refusal('ResourceNotFoundException', 'Function not found: f', 404)],
-    ['busy', 'RDS.ModifyDBInstance', refusal('InvalidDBInstanceState', 'DB instance is not in the available state')],
-    ['busy', 'Kinesis.DeleteStream', refusal('ResourceInUseException', 'Stream s not ACTIVE, instead in state CREATING')],
-    ['in-use', 'EC2.DeleteSecurityGroup', refusal('DependencyViolation', 'resource sg-1 has a dependent object')],
-    ['in-use', 'Widgets.UpdateWidget', refusal('ResourceInUseException', 'The certificate is in use.')],
-    ['in-use', 'Widgets.DeleteProfile', refusal('DeleteConflict', 'Cannot delete entity, must remove roles from instance profile first.', 409)],
-    ['throttled', 'KMS.CreateKey', refusal('ThrottlingException', 'Rate exceeded')],
-    ['throttled', 'S3.DeleteObject', refusal('SlowDown', 'Please reduce your request rate.', 503)],
-    ['throttled', 'Kinesis.DescribeStream', refusal('LimitExceededException', 'Rate exceeded for stream s')],
-    ['', 'Kinesis.CreateStream', refusal('LimitExceededException', 'This request would exceed the shard limit.')],
-    ['', 'IAM.CreateRole', refusal('EntityAlreadyExists', 'Role with name app already exists.', 409)],
-    ['', 'S3.GetObject', refusal('InvalidAccessKeyId', 'The AWS Access Key Id you provided does not exist in our records.', 403)],
-    ['', 'S3.GetObject', refusal('AccessDenied', 'You are not authorized, with an explicit deny', 403)],
-    ['', 'Widgets.SignUp', refusal('UserLambdaValidationException', 'PreSignUp failed with error the role is busy, in use or not found.')],
+  const NO_FUNCTION = [
+    'Lambda.GetFunction',
+    refusal('ResourceNotFoundException', 'Function not found: f', 404),
   ] as const;
-
-  test.each(REFUSALS)('only %j waits on %s, %j', async (kinds, name, refused) => {
-    const waits = async (expected: readonly (typeof KINDS)[number][]) => {
-      const aws = services({ expect: expected, propagationTimeoutMs: 100 });
-      await aws.call(name, { Bucket: 'b', Key: 'k', FunctionName: 'f' }, () => refused);
-      return aws.events.some(({ type }) => type === 'retry');
-    };
-    const waiting = [];
-    for (const kind of KINDS) if (await waits([kind])) waiting.push(kind);
-    expect(waiting.join(' ')).toBe(kinds);
-    expect(await waits(KINDS)).toBe(kinds !== '');
-  });
+  const HELD = [
+    'EC2.DeleteSecurityGroup',
+    refusal('DependencyViolation', 'resource sg-1 has a dependent object'),
+  ] as const;
 
   test("it lasts two minutes, or the teardown time, whatever a wait in vain has shown, and ends with AWS's error", async () => {
     const aws = services({ infer: false });
-    const times = (index: number, options: object) =>
-      withSettleOptions({ expect: KINDS, ...options }, () =>
-        aws.waits(REFUSALS[index][1], { FunctionName: 'f' }, REFUSALS[index][2]),
-      );
-    expect([await times(9, {}), await times(9, {}), await times(9, { propagationTimeoutMs: 30_000 })]).toEqual([
-      about(120),
-      about(120),
-      about(30),
-    ]);
-    expect([await times(12, {}), await times(12, { teardownTimeoutMs: 20_000 })]).toEqual([about(180), about(20)]);
+    const times = ([name, refused], options: object) =>
+      withSettleOptions({ expect: KINDS, ...options }, () => aws.waits(name, { FunctionName: 'f' }, refused));
+    expect([
+      await times(NO_FUNCTION, {}),
+      await times(NO_FUNCTION, {}),
+      await times(NO_FUNCTION, { propagationTimeoutMs: 30_000 }),
+    ]).toEqual([about(120), about(120), about(30)]);
+    expect([await times(HELD, {}), await times(HELD, { teardownTimeoutMs: 20_000 })]).toEqual([about(180), about(20)]);
     expect(aws.events[0]).toMatchObject({ type: 'retry', reason: 'not-found' });
   });
 
@@ -297,7 +265,7 @@ describe('expect', () => {
     const list = [];
     const work = () => (
       list.push('not-found'),
-      aws.retries('Lambda.GetFunction', { FunctionName: 'f' }, REFUSALS[9][2])
+      aws.retries('Lambda.GetFunction', { FunctionName: 'f' }, NO_FUNCTION[1])
     );
     expect(await withSettleOptions({ expect: list }, work)).toBe(false);
   });

@@ -28,7 +28,9 @@ test("the plugin's page lists each client that has a rule, under that rule's tim
   expect(tableIn('docs/plugin.md', 'Refusal', 'Clients', 'For')?.map(([, clients]) => clients)).toEqual([
     clientsWith(({ wait }) => wait === 'short'),
     clientsWith(({ wait }) => wait === 'long'),
-    clientsWith(({ wait }) => typeof wait === 'object'),
+    clientsWith(({ wait }) => wait === 'after'),
+    clientsWith(({ wait }) => wait === 'teardown'),
+    clientsWith(({ wait }) => wait === 'job'),
   ]);
 });
 

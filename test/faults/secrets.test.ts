@@ -1,8 +1,7 @@
 // No secret leaves the request, however AWS quotes it, and none changes a decision.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { NEW_ROLE, ROLE } from '../support/other-services.js';
-import { services } from '../support/services.js';
+import { NEW_ROLE, ROLE, services } from '../support/services.js';
 import { refusal, useVirtualTime } from '../support/world.js';
 import { holds } from './seeds.js';
 

@@ -162,3 +162,9 @@ test('once EC2 has got past the profile, what IAM shows no longer ends the launc
   const options = { iam: world().iam, notFoundGraceMs: 3000 };
   expect((await success(runInstances(ec2, withProfile(), options))).Instances).toHaveLength(1);
 });
+
+test('a slow answer from IAM does not use up the grace time of a new profile', async () => {
+  const { aws, iam } = world({ profiles: ['web'], latencyMs: 2000 });
+  aws.inject({ effect: { code: 'NoSuchEntity', message: 'Instance Profile web cannot be found.' } });
+  expect((await outcome(waitForInstanceProfile(iam, 'web', { notFoundGraceMs: 1500 }))).ok).toBe(true);
+});

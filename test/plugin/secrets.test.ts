@@ -2,8 +2,7 @@
 import { RunInstancesCommand } from '@aws-sdk/client-ec2';
 import { runInstances } from 'aws-settle';
 import { expect, test } from 'vitest';
-import { NEW_ROLE, ROLE } from '../support/other-services.js';
-import { services } from '../support/services.js';
+import { NEW_ROLE, ROLE, services } from '../support/services.js';
 import { failure, plain, plugged, PROFILE_MESSAGE, refusal, useVirtualTime, world } from '../support/world.js';
 
 useVirtualTime();

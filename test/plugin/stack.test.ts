@@ -1,6 +1,7 @@
-// The plugin is ordinary middleware.
+// The plugin in the SDK's middleware stack.
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { DescribeInstancesCommand, EC2Client, RunInstancesCommand } from '@aws-sdk/client-ec2';
+import * as EC2 from '@aws-sdk/client-ec2';
 import { GetBucketPolicyCommand, S3Client } from '@aws-sdk/client-s3';
 import { DynamoDBDocumentClient, PutCommand } from '@aws-sdk/lib-dynamodb';
 import { getSettlePlugin, runInstances } from 'aws-settle';
@@ -8,6 +9,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { behind, reply } from '../support/proxy.js';
 import { jsonError, SELF_CONTAINED, services } from '../support/services.js';
 import {
+  contextWith,
   failure,
   outcome,
   plain,
@@ -33,6 +35,10 @@ const CALLS = {
   'another call': (ec2) => ec2.send(new DescribeInstancesCommand({})),
   runInstances: (ec2) => runInstances(ec2, plain),
 };
+const launches = async (ec2: EC2Client, command = new RunInstancesCommand(withProfile())) =>
+  (await outcome(ec2.send(command))).ok;
+const impatient = { propagationTimeoutMs: 0 };
+const newProfile = () => world({ profiles: ['web'] });
 
 describe.each(PLACES.flatMap((place) => ['before', 'after'].map((added) => ({ place, added }))))(
   "a user's middleware at $place, added $added the plugin,",
@@ -66,11 +72,6 @@ describe.each(PLACES.flatMap((place) => ['before', 'after'].map((added) => ({ pl
     });
   },
 );
-
-const launches = async (ec2: EC2Client, command = new RunInstancesCommand(withProfile())) =>
-  (await outcome(ec2.send(command))).ok;
-const impatient = { propagationTimeoutMs: 0 };
-const newProfile = () => world({ profiles: ['web'] });
 
 test("the plugin replaces none of the stack's methods, shows in identify(), and comes off by its tag", async () => {
   const { ec2 } = newProfile();
@@ -233,4 +234,24 @@ test.each([true, false])("a wait behind S3's redirect moves no other call (it pa
     new Set(['far us-east-1 us-east-1', 'far eu-west-1 eu-west-1', 'near us-east-1 us-east-1']),
   );
   expect(results.includes('far')).toBe(passes);
+});
+
+describe("on a client with cacheMiddleware, each Lambda invocation's deadline holds", () => {
+  test.each(['through a context that forwards', 'when the plugin is added again'])('%s', async (way) => {
+    const { aws, ec2 } = behind(world(), () => undefined, { cacheMiddleware: true });
+    aws.inject({ effect: refusal('ConcurrentTagAccess', ''), times: Infinity });
+    let current = contextWith(0);
+    plugged(ec2, { lambdaContext: { getRemainingTimeInMillis: () => current.getRemainingTimeInMillis() } });
+    const times = [];
+    for (const ms of [10_000, 20_000]) {
+      if (way.includes('again')) plugged(ec2, { lambdaContext: contextWith(ms) });
+      else current = contextWith(ms);
+      const calls = [EC2.CreateTagsCommand, EC2.DeleteTagsCommand, EC2.CreateTagsCommand].map((Command) =>
+        ec2.send(new Command({} as never)),
+      );
+      times.push((await outcome(Promise.allSettled(calls))).ms);
+      await vi.advanceTimersByTimeAsync(1000);
+    }
+    expect(times).toEqual([8000, 18_000]);
+  });
 });

@@ -4,7 +4,7 @@ import { classifyError } from 'aws-settle';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import rows from '../data/aws-errors.json' with { type: 'json' };
-import races from '../data/aws-races.json' with { type: 'json' };
+import races from '../decisions/known-texts.json' with { type: 'json' };
 import { failure, plain, useVirtualTime, world } from '../support/world.js';
 
 useVirtualTime();
@@ -107,7 +107,9 @@ test.each([' ', 'group ', 'cannot specify tags for ', 'Value ('])('reads megabyt
 });
 
 test("the plugin's texts keep the answers that they had before it knew them", () => {
-  const kinds = races.map(({ id, code, message }) => [id, classifyError({ name: code, message }).kind]);
+  const kinds = races
+    .filter(({ id }) => !id.endsWith('-with-no-write'))
+    .map(({ id, code, message }) => [id, classifyError({ name: code, message }).kind]);
   expect(Object.fromEntries(kinds.filter(([, kind]) => kind !== 'other'))).toEqual({
     'iam-attach-no-policy': 'not-found',
     'spot-request-id-not-found': 'not-found',

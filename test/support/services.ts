@@ -90,31 +90,8 @@ function commandFor(service: string, operation: string, input: object, output: o
   return command;
 }
 
-const CLIENTS = {
-  'api-gateway': 'APIGateway',
-  apprunner: 'AppRunner',
-  appsync: 'AppSync',
-  cloudformation: 'CloudFormation',
-  cloudfront: 'CloudFront',
-  cloudtrail: 'CloudTrail',
-  'cloudwatch-logs': 'CloudWatchLogs',
-  codebuild: 'CodeBuild',
-  codedeploy: 'CodeDeploy',
-  codepipeline: 'CodePipeline',
-  dynamodb: 'DynamoDB',
-  eventbridge: 'EventBridge',
-  iot: 'IoT',
-  lakeformation: 'LakeFormation',
-  opensearch: 'OpenSearch',
-  sesv2: 'SESv2',
-  wafv2: 'WAFV2',
-};
-
-/** The name of a call in a data file, whose `service` is the end of its package's name. */
-export function callOf({ service, operation }: { service: string; operation: string }) {
-  const capitalised = service.replace(/(?:^|-)(.)/g, (_, letter) => letter.toUpperCase());
-  return `${CLIENTS[service] ?? (service.length === 3 ? service.toUpperCase() : capitalised)}.${operation}`;
-}
+export const ROLE = 'arn:aws:iam::111122223333:role/app';
+export const NEW_ROLE = ['IAM.CreateRole', { RoleName: 'app' }, { Role: { RoleName: 'app', Arn: ROLE } }] as const;
 
 /** Watches the plugin's decisions. It gives the first: the signs of its refusal, and the rule that waits, or the reasons not to. */
 export function firstDecision() {

@@ -1,41 +1,29 @@
-// The plugin on any client.
-import { Readable } from 'node:stream';
+// What a script has made is waited for, in its own account and region, until it is deleted.
 import * as EC2 from '@aws-sdk/client-ec2';
-import { createFleet, getSettlePlugin, runInstances } from 'aws-settle';
+import { createFleet, runInstances, waitForInstances } from 'aws-settle';
 import { describe, expect, test, vi } from 'vitest';
-import rows from '../data/aws-races.json' with { type: 'json' };
+import { row } from '../decisions/rows.js';
 import { group, groupWorld } from '../support/groups.js';
-import { behind } from '../support/proxy.js';
-import { callOf, type ErrorText, services } from '../support/services.js';
-import {
-  contextWith,
-  failure,
-  outcome,
-  plain,
-  plugged,
-  refusal,
-  success,
-  useVirtualTime,
-  world,
-} from '../support/world.js';
+import { type ErrorText, NEW_ROLE, ROLE, services } from '../support/services.js';
+import { failure, outcome, plain, plugged, refusal, success, useVirtualTime, world } from '../support/world.js';
 
 useVirtualTime();
 
 const INSTANCE = 'i-0123456789abcdef0';
-const ROLE = 'arn:aws:iam::111122223333:role/example-role';
+const EXAMPLE_ROLE = 'arn:aws:iam::111122223333:role/example-role';
 const KEY = '11111111-2222-3333-4444-555555555555';
 const NAMES = {
   FunctionName: 'example-function',
   Bucket: 'new-bucket',
   Key: 'k',
-  RoleArn: ROLE,
+  RoleArn: EXAMPLE_ROLE,
   InstanceIds: [INSTANCE],
   AutoScalingGroupName: 'web',
 };
 
 /** Creates each thing that the rows name. */
 async function createEverything({ write }: ReturnType<typeof services>) {
-  await write('IAM.CreateRole', { RoleName: 'example-role' }, { Role: { Arn: ROLE } });
+  await write('IAM.CreateRole', { RoleName: 'example-role' }, { Role: { Arn: EXAMPLE_ROLE } });
   await write('Lambda.CreateFunction', NAMES);
   await write('S3.CreateBucket', NAMES);
   await write('KMS.CreateKey', {}, { KeyMetadata: { KeyId: KEY } });
@@ -51,45 +39,22 @@ async function createEverything({ write }: ReturnType<typeof services>) {
   await write('EC2.CreateSecurityGroup', { GroupName: 'web' }, { GroupId: 'sg-new' });
   await write('EC2.CreateRouteTable', {}, { RouteTable: { RouteTableId: 'rtb-01234567' } });
 }
-
-describe.each(rows)('$id', ({ expect: treatment, ...row }) => {
-  const secondsUntilAwsError = async (aws: ReturnType<typeof services>) => {
-    const { error, ms, requests } = await aws.call(callOf(row), NAMES, () => row);
-    expect(error).toMatchObject({ message: row.message, $metadata: { httpStatusCode: row.status ?? 400 } });
-    return requests === 1 ? 0 : ms / 1000;
-  };
-
-  test(treatment, async () => {
-    // A shorter time than the default keeps the test quick.
-    const options = treatment === 'retry-a-minute' ? {} : { propagationTimeoutMs: 20_000 };
-    const [fresh, informed] = [services(options), services(options)];
-    await createEverything(informed);
-    await informed.write('EC2.TerminateInstances', { InstanceIds: ['i-other'] });
-    const seen = { informed: await secondsUntilAwsError(informed), fresh: await secondsUntilAwsError(fresh) };
-    const about = (seconds: number) => expect.closeTo(seconds, -0.8);
-    const expected = {
-      retry: { informed: about(20), fresh: about(20) },
-      'retry-a-minute': { informed: expect.toBeOneOf([about(61), about(121)]), fresh: about(61) },
-      fail: { informed: 0, fresh: 0 },
-    }[treatment];
-    // That text also says that another change is under way.
-    expect(seen).toEqual(expected ?? { informed: about(19), fresh: row.id === 'delete-asg-activity' ? about(20) : 0 });
-    expect(fresh.events.some(({ message }) => message.includes('look alike'))).toBe(treatment === 'retry-a-minute');
-  });
-});
-
-const row = (id: string) => rows.find((one) => one.id === id)!;
 const notFound = (code: string, message: string): ErrorText => ({
   code,
   message,
   status: /Entity|Bucket|^NotFound$|Resource/.test(code) ? 404 : 400,
 });
-
-test('the default times are three minutes, and a minute unless propagationTimeoutMs is given', async () => {
-  const seconds = async (id: string, options = {}) =>
-    (await services(options).call('Lambda.CreateFunction', NAMES, () => row(id))).ms / 1000;
-  expect(await seconds('lambda-config-in-progress')).toBeCloseTo(182, -0.8);
-  expect(await seconds('lambda-create-role', { propagationTimeoutMs: 100_000 })).toBeCloseTo(101, -0.8);
+type Call = readonly [name: string, input?: object, output?: object];
+const [createTable, deleteTable] = ['Create', 'Delete'].map((verb): Call => [
+  `DynamoDB.${verb}Table`,
+  { TableName: 'orders' },
+]);
+const TABLE_EXISTS = ['ResourceInUseException', 'Table already exists: orders'] as const;
+const CANNOT_ASSUME = refusal('ValidationException', 'The service cannot assume the role.');
+const HELD = refusal('DependencyViolation', 'resource sg-1 has a dependent object');
+const TERMINATE = ['EC2.TerminateInstances', { InstanceIds: ['i-1'] }] as const;
+const under = (accessKeyId: string, accountId?: string) => ({
+  credentials: { accessKeyId, secretAccessKey: 'dummy', accountId },
 });
 
 describe('read your own writes', () => {
@@ -306,7 +271,7 @@ describe('read your own writes', () => {
     [
       "another account's role of a new name",
       'STS.AssumeRole',
-      { RoleArn: ROLE.replace('1111', '9999') },
+      { RoleArn: EXAMPLE_ROLE.replace('1111', '9999') },
       row('sts-assume-short'),
     ],
     [
@@ -351,7 +316,7 @@ describe('read your own writes', () => {
     const seen = [];
     for (const [name, input] of [
       ['UpdateFunctionConfiguration', { MemorySize: 256 }],
-      ['UpdateFunctionConfiguration', { Role: ROLE }],
+      ['UpdateFunctionConfiguration', { Role: EXAMPLE_ROLE }],
       ['DeleteFunction', { Qualifier: '1' }],
     ] as const) {
       await write(`Lambda.${name}`, { ...NAMES, ...input });
@@ -423,154 +388,86 @@ describe('read your own writes', () => {
   });
 });
 
-describe('never worse than the bare SDK', () => {
-  const principal = row('kms-create-principal');
-  const throttle = refusal('ThrottlingException', 'Rate exceeded');
+test.each<[Call, Call, string, string]>([
+  [deleteTable, createTable, ...TABLE_EXISTS],
+  [
+    ['EC2.DeleteNatGateway', { NatGatewayId: 'nat-1' }],
+    ['EC2.ReleaseAddress', { AllocationId: 'eipalloc-1' }],
+    'AuthFailure',
+    'You do not have permission to access the specified resource.',
+  ],
+])('%j is evidence only in its own region', async (before, [name, input = {}], code, message) => {
+  const aws = services();
+  await aws.write(...before);
+  const retries = (region: string) => aws.retries(name, input, refusal(code, message), { region });
+  expect([await retries('eu-west-1'), await retries('us-east-1')]).toEqual([false, true]);
+});
 
-  test("the SDK's retries stay on, and we add none of that kind", async () => {
-    const { call } = services();
-    for (const answer of ['lost', throttle, refusal('KMSInternalException', 'Oops', 500)] as const) {
-      expect(await call('KMS.CreateKey', {}, () => answer)).toMatchObject({
-        requests: 3,
-        error: { $metadata: { attempts: 3 } },
-      });
-    }
-  });
+test('a function that waits for a new instance gives it longer than the grace time, and does not call it gone', async () => {
+  const { ec2 } = world({ idDelayMs: 40_000 });
+  const { Instances } = await success(runInstances(plugged(ec2), plain));
+  const ids = Instances!.map(({ InstanceId }) => InstanceId!);
+  const terminated = waitForInstances(ec2, ids, 'terminated', { timeoutMs: 60_000 }).catch(({ reason }) => reason);
+  expect(await success(waitForInstances(ec2, ids, 'running'))).toHaveLength(1);
+  expect(await success(terminated)).toBe('timeout');
+});
 
+describe('accounts', () => {
+  const NO_ROLE = refusal('NoSuchEntity', 'The role with name app cannot be found.', 404);
   test.each([
-    ['KMS.CreateKey', 'lost', false],
-    ['KMS.CreateKey', refusal('KMSInternalException', 'Oops', 500), false],
-    ['KMS.CreateKey', throttle, true],
-    ['KMS.GetKeyPolicy', 'lost', true],
-  ] as const)('%s, refused after %j, is repeated: %s', async (name, first, repeated) => {
-    const { ok, requests } = await services().call(name, {}, (count) => [first, principal][count - 1]);
-    expect(ok).toEqual(repeated);
-    expect(requests).toEqual(repeated ? 3 : 2);
-  });
-
-  test('throttles in mid-wait do not end it', async () => {
-    const answers = [principal, throttle, throttle, throttle, principal];
-    expect((await services().call('KMS.CreateKey', {}, (count) => answers[count - 1])).ok).toBe(true);
-  });
-
-  test('a repeat has the token that the SDK made for the first try', async () => {
-    const { call } = services({ rules: [{ code: 'Wait' }] });
-    const { bodies } = await call('EC2.CreateVolume', {}, (count) => count < 3 && refusal('Wait', ''));
-    expect(bodies).toEqual(Array(3).fill(expect.stringContaining('ClientToken=')));
-    expect(new Set(bodies).size).toBe(1);
-  });
-
-  test('a streamed body is not sent again, and one in memory is', async () => {
-    vi.spyOn(console, 'warn').mockImplementationOnce(() => {});
-    const { retries } = services();
-    const put = (Body: unknown) =>
-      retries('S3.PutObject', { ...NAMES, Body, ContentLength: 1 }, row('s3-policy-aborted'));
-    expect(await put(Readable.from([Buffer.from('x')]))).toBe(false);
-    expect(await put('x')).toBe(true);
-    expect(await put(Buffer.from('x'))).toBe(true);
-  });
-
-  test("a deadline ends a wait with AWS's error, and never cuts off a first request", async () => {
-    expect(await services({ timeoutMs: 400 }).call('KMS.CreateKey', {}, () => principal)).toMatchObject({
-      error: { name: principal.code },
-      ms: 400,
-    });
-    expect((await services({ timeoutMs: 0 }).call('KMS.CreateKey')).ok).toBe(true);
-  });
-
-  test.each([
-    [new EC2.CreateVolumeCommand({}), 'OutcomeUnknownError'],
-    [new EC2.DescribeVolumesCommand({}), 'Wait'],
-  ])(
-    'a deadline with a repeat in flight is an unknown outcome unless the call only reads, and stops the SDK (%#)',
-    async (command, name) => {
-      const { aws, ec2 } = behind(world(), async ({ count }) => {
-        if (count > 1) await new Promise((resolve) => setTimeout(resolve, 4000));
-      });
-      aws.inject({ effect: refusal('Wait', '') });
-      aws.inject({ effect: 'lost-reply' });
-      const { error, ms } = await failure(
-        plugged(ec2, { rules: [{ code: 'Wait' }], timeoutMs: 3500 }).send(command as never),
-      );
-      await vi.advanceTimersByTimeAsync(60_000);
-      expect(error.name).toEqual(name);
-      expect(ms).toBe(3500);
-      expect(aws.requests).toHaveLength(2);
+    { asker: 'the same credentials', writer: under('A'), reader: under('A'), waits: true },
+    { asker: 'other credentials', writer: under('A'), reader: under('B'), waits: false },
+    {
+      asker: 'other credentials of the account',
+      writer: under('A', '111122223333'),
+      reader: under('B', '111122223333'),
+      waits: true,
     },
-  );
+    { asker: 'the account that its ARN showed', writer: under('A'), reader: under('B', '111122223333'), waits: true },
+    { asker: 'another account', writer: under('A', '111122223333'), reader: under('B', '444455556666'), waits: false },
+  ])('a plain name is new to $asker: $waits', async ({ writer, reader, waits }) => {
+    const aws = services();
+    await aws.write(NEW_ROLE[0], NEW_ROLE[1], NEW_ROLE[2], writer);
+    expect(await aws.retries('IAM.GetRole', { RoleName: 'app' }, NO_ROLE, reader)).toBe(waits);
+  });
 
-  test("the caller's abort with a repeat in flight is an AbortError, as with the bare SDK", async () => {
-    const { aws, ec2 } = world({ latencyMs: 2000 });
-    aws.inject({ effect: refusal('Wait', '') });
-    const controller = new AbortController();
-    setTimeout(() => controller.abort(), 3500);
-    const client = plugged(ec2, { rules: [{ code: 'Wait' }] });
-    const { error, ms } = await failure(
-      client.send(new EC2.CreateVolumeCommand({}), { abortSignal: controller.signal }),
-    );
-    expect(error.name).toBe('AbortError');
-    expect(ms).toBe(3500);
+  test('a full ARN holds anywhere, and a teardown only in its own account', async () => {
+    const aws = services();
+    await aws.write(...NEW_ROLE);
+    await aws.write(...TERMINATE);
+    const elsewhere = under('B', '444455556666');
+    expect(await aws.retries('Widgets.CreateWidget', { roleArn: ROLE }, CANNOT_ASSUME, elsewhere)).toBe(true);
+    expect(await aws.retries('EC2.DeleteSecurityGroup', {}, HELD, elsewhere)).toBe(false);
+  });
+
+  test('a role that was changed by its name is known by its ARN, unless a policy was only taken away', async () => {
+    const waitsAfter = async (operation: string) => {
+      const aws = services();
+      await aws.write(`IAM.${operation}`, { RoleName: 'app' });
+      return aws.retries('Widgets.CreateWidget', { roleArn: ROLE }, CANNOT_ASSUME);
+    };
+    expect({ attach: await waitsAfter('AttachRolePolicy'), detach: await waitsAfter('DetachRolePolicy') }).toEqual({
+      attach: true,
+      detach: false,
+    });
   });
 });
 
-describe("users' rules", () => {
-  const denied = refusal('AccessDenied', 'User: me is not authorized to perform: s3:GetObject', 403);
-  test.each([
-    [{ code: 'AccessDenied' }, true],
-    [{ code: /denied/gi, operation: /^Get/y, message: /s3:\w+/g }, true],
-    [{ code: 'AccessDenied', operation: 'GetObjectCommand', message: 'not authorized' }, true],
-    [{ code: 'Access' }, false],
-    [{ code: 'AccessDenied', operation: 'Get' }, false],
-    [{ code: 'AccessDenied', message: 'explicit deny' }, false],
-  ])('%o holds: %s', async (rule, expected) => {
-    const { retries } = services({ rules: [rule] });
-    expect(await retries('S3.GetObject', NAMES, denied)).toEqual(expected);
-    expect(await retries('S3.GetObject', NAMES, denied)).toEqual(expected);
+test("a terminated instance's interface and volumes are no longer new, and another's still are", async () => {
+  const aws = services();
+  const instance = (n: number) => ({
+    InstanceId: `i-${n}`,
+    NetworkInterfaces: [{ NetworkInterfaceId: `eni-${n}` }],
+    BlockDeviceMappings: [{ Ebs: { VolumeId: `vol-${n}` } }],
   });
-
-  test.each(['S3.GetObject', 'EC2.RunInstances'])('last a minute, or retryForMs, on %s', async (name) => {
-    const seconds = async (retryForMs?: number) =>
-      (await services({ rules: [{ code: 'AccessDenied', retryForMs }] }).call(name, NAMES, () => denied)).ms / 1000;
-    expect(await seconds()).toBeCloseTo(61, -0.6);
-    expect(await seconds(5000)).toBeCloseTo(5.5, -0.3);
-  });
-
-  test('do not repeat a server error', async () => {
-    const { requests } = await services({ rules: [{ code: /./ }] }).call('KMS.CreateKey', {}, () =>
-      refusal('Oops', '', 500),
-    );
-    expect(requests).toBe(3);
-  });
-
-  test.each([
-    [{ code: 'a' }, 'options.rules'],
-    [['AccessDenied'], 'options.rules[0]'],
-    [[{}], 'options.rules[0].code'],
-    [[{ code: 403 }], 'options.rules[0].code'],
-    [[{ code: 'a' }, { code: 'a', message: '' }], 'options.rules[1].message'],
-    [[{ code: 'a', retryForMs: '60' }], 'options.rules[0].retryForMs'],
-    [[{ code: 'a', retryFor: 60 }], 'options.rules[0].retryFor'],
-  ])('%j is refused at %s', (rules, path) => {
-    expect(() => getSettlePlugin({ rules } as never)).toThrow(`- ${path}: `);
-  });
-});
-
-describe("on a client with cacheMiddleware, each Lambda invocation's deadline holds", () => {
-  test.each(['through a context that forwards', 'when the plugin is added again'])('%s', async (way) => {
-    const { aws, ec2 } = behind(world(), () => undefined, { cacheMiddleware: true });
-    aws.inject({ effect: refusal('ConcurrentTagAccess', ''), times: Infinity });
-    let current = contextWith(0);
-    plugged(ec2, { lambdaContext: { getRemainingTimeInMillis: () => current.getRemainingTimeInMillis() } });
-    const times = [];
-    for (const ms of [10_000, 20_000]) {
-      if (way.includes('again')) plugged(ec2, { lambdaContext: contextWith(ms) });
-      else current = contextWith(ms);
-      const calls = [EC2.CreateTagsCommand, EC2.DeleteTagsCommand, EC2.CreateTagsCommand].map((Command) =>
-        ec2.send(new Command({} as never)),
-      );
-      times.push((await outcome(Promise.allSettled(calls))).ms);
-      await vi.advanceTimersByTimeAsync(1000);
-    }
-    expect(times).toEqual([8000, 18_000]);
-  });
+  await aws.write('EC2.RunInstances', {}, { Instances: [instance(1), instance(2)] });
+  await aws.write('EC2.ModifyVolume', { VolumeId: 'vol-1' });
+  await aws.write(...TERMINATE);
+  const waits = (type: string, id: string) =>
+    aws.retries(`EC2.Describe${type}s`, {}, refusal(`Invalid${type}.NotFound`, `The ID '${id}' does not exist`));
+  expect({
+    interface: await waits('NetworkInterface', 'eni-1'),
+    volume: await waits('Volume', 'vol-1'),
+    others: await waits('Volume', 'vol-2'),
+  }).toEqual({ interface: false, volume: false, others: true });
 });

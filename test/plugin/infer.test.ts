@@ -1,40 +1,9 @@
-// Every pattern of the inference has a text, and every veto stops a wait that a write would explain.
+// Each veto stops a wait that a write would explain.
 import { describe, expect, test } from 'vitest';
-import { isNotFound } from '../../src/rules/missing.js';
-import { read } from '../../src/rules/classify.js';
-import { SIGNS, signsIn } from '../../src/rules/signs.js';
-import { readWording } from '../../src/rules/words.js';
-import errors from '../data/aws-errors.json' with { type: 'json' };
-import races from '../data/aws-races.json' with { type: 'json' };
-import texts from '../data/aws-wording.json' with { type: 'json' };
-import { NEW_ROLE, ROLE } from '../support/other-services.js';
-import { firstDecision, services } from '../support/services.js';
+import { firstDecision, NEW_ROLE, ROLE, services } from '../support/services.js';
 import { refusal, useVirtualTime } from '../support/world.js';
 
 useVirtualTime();
-
-test.each(texts)('$code $message reads as $sign', async ({ sign, code, message }) => {
-  const decision = firstDecision();
-  await services({ propagationTimeoutMs: 0 }).call('Widgets.GetWidget', {}, () => ({ code, message }));
-  expect(decision().signs).toContain(sign);
-});
-
-// That sign has the patterns of two others.
-test.each(Object.entries(SIGNS).filter(([sign]) => sign !== 'says-in-use'))(
-  'each pattern of %s has a text that needs it',
-  (sign, patterns) => {
-    const wordings = texts
-      .filter((text) => text.sign === sign)
-      .map(({ code, message }) => readWording({ name: code, message }));
-    const unneeded = [...patterns].filter((pattern, i) => {
-      patterns.splice(i, 1);
-      const isNeeded = wordings.some((wording) => !signsIn(wording).includes(sign as never));
-      patterns.splice(i, 0, pattern);
-      return !isNeeded;
-    });
-    expect(unneeded).toEqual([]);
-  },
-);
 
 describe('a veto', () => {
   const WIDGET = ['Widgets.CreateWidget', { name: 'w' }] as const;
@@ -96,10 +65,13 @@ describe('a veto', () => {
   });
 });
 
-test('whatever the functions retry as not found, the plugin and the waits take for not found too', () => {
-  const retried = [...errors, ...races]
-    .map(({ code, message }) => ({ name: code, message }))
-    .filter((error) => read(error).reason === 'not-found');
-  expect(retried.length).toBeGreaterThan(15);
-  expect(retried.filter((error) => !isNotFound(error))).toEqual([]);
-});
+// If a pattern were quadratic in the whole message, this would take minutes.
+test.each([' ', 'a', 'A', "'", 'no ', 'cannot delete ', 'arn:', 'in the ', 'policy '])(
+  'megabytes of %j are read like any message',
+  async (part) => {
+    const huge = part.repeat(2_000_000 / part.length);
+    const aws = services();
+    await aws.write(...NEW_ROLE);
+    expect(await aws.retries('Widgets.CreateWidget', { name: huge }, refusal('ValidationException', huge))).toBe(false);
+  },
+);
