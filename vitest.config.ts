@@ -15,6 +15,7 @@ export default defineConfig({
   },
   test: {
     env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
+    coverage: { include: ['src/**'], reporter: ['text', 'html', 'json'], reportsDirectory: '.cache/coverage' },
     projects: [
       project('unit', 'test/**/*.test.ts', {
         exclude: ['test/{moto,package}/**'],
