@@ -42,7 +42,7 @@ const DEFAULTS: Fields = {
 
 /** Writes the spellings that mean the same in one way. */
 function canonical(path: string, value: unknown): unknown {
-  if (path === 'VPCZoneIdentifier') return typeof value === 'string' ? value.split(/[\s,]+/).filter(Boolean) : [];
+  if (path === 'VPCZoneIdentifier' && typeof value === 'string') return value.split(/[\s,]+/).filter(Boolean);
   if (path === 'HealthCheckType' && typeof value === 'string') {
     // EC2's own check is always on.
     const others = new Set(value.split(/[\s,]+/).filter((type) => type && type !== 'EC2'));

@@ -68,7 +68,7 @@ function waitedInVain(refusal: Refusal, memory: Memory, grounds: Ground[], at: n
       serial > earlier.serial && (namesIt(fields) || (signs.has('identity') && CHANGES_POLICY.test(operation))),
   );
   if (mending.length > 0) return undefined;
-  return `a wait for this same refusal ended in vain ${seconds(at - earlier.endedAt)} ago, and no write since may have mended it`;
+  return `this same refusal outlasted a whole wait ${seconds(at - earlier.endedAt)} ago, and no write since may have mended it`;
 }
 
 /** The caller's word stands in for a write. Only `'busy'` waits for a job that is running already. */

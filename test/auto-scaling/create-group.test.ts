@@ -228,3 +228,11 @@ describe("'adopt'", () => {
     expect(sent('DescribeLifecycleHooks')).toHaveLength(Number('LifecycleHookSpecificationList' in asked));
   });
 });
+
+test('adopting names a list that differs', async () => {
+  const { autoScaling } = await groupWorld();
+  await success(createAutoScalingGroup(autoScaling, { ...group, VPCZoneIdentifier: 's-1,s-2' }));
+  const input = { ...group, VPCZoneIdentifier: 's-1' };
+  const { error } = await failure(createAutoScalingGroup(autoScaling, input, { ifExists: 'adopt' }));
+  expect(error.issues).toMatchObject([{ path: 'VPCZoneIdentifier' }]);
+});

@@ -292,3 +292,19 @@ test.each([
   const { autoScaling } = await created(group, { message, times: 2 });
   expect((await outcome(waitForGroupCapacity(autoScaling, 'web'))).error?.reason).toBe(reason);
 });
+
+test('a failed launch that a good one followed is no reason to give up', async () => {
+  const { aws, autoScaling } = await created();
+  const launch = (StatusCode: string, agoMs: number) => ({
+    ActivityId: StatusCode,
+    Description: 'Launching a new EC2 instance',
+    StatusCode,
+    StatusMessage: QUOTA,
+    StartTime: new Date(Date.now() - agoMs),
+  });
+  const Activities = [launch('Successful', 0), launch('Failed', 1000)];
+  aws.stub('DescribeScalingActivities', () => ({ Activities }));
+  aws.stub('DescribeAutoScalingGroups', () => ({ AutoScalingGroups: [{ ...group, DesiredCapacity: 2 }] }));
+  const { error } = await failure(waitForGroupCapacity(autoScaling, 'web', { timeoutMs: 60_000 }));
+  expect(error.reason).toBe('timeout');
+});

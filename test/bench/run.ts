@@ -1,6 +1,6 @@
 // Prints the figures of docs/performance.md, and fails if a target is missed.
 // --full adds what is slow and has no target: the peers, thousands of parallel calls, and more samples of each cost.
-// --write does too, and updates that page.
+// --write does too, and updates the rows that the page has.
 import { execFile, execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
@@ -106,17 +106,17 @@ for (const [what, names, sdk] of [
   costs.push([`Added to a bundle: ${what}`, `${figure(addedBytes(names, sdk) / 1000, 1)} KB`]);
 }
 
-const sections = {
-  times: table(rows),
-  crowds: table(crowdTable),
-  costs: `${table(costs)}\n\nMeasured with Node ${process.versions.node} on ${cpus().length} cores of ${cpus()[0].model.trim()}.`,
-};
-console.log(await format(Object.values(sections).join('\n\n'), { parser: 'markdown' }));
+const sections = { times: rows, crowds: crowdTable, costs };
+const machine = `Measured with Node ${process.versions.node} on ${cpus().length} cores of ${cpus()[0].model.trim()}.`;
+console.log(await format([...Object.values(sections).map(table), machine].join('\n\n'), { parser: 'markdown' }));
 
 if (write) {
   const filepath = 'docs/performance.md';
   let page = readFileSync(filepath, 'utf8');
-  for (const [name, text] of Object.entries(sections)) {
+  for (const [name, all] of Object.entries(sections)) {
+    // A peer's row has no name, and goes with the one above it.
+    const shown = all.filter((_, i) => page.includes(`| ${all.findLast(([cell], j) => cell && j <= i)![0]} `));
+    const text = table(shown) + (name === 'costs' ? `\n\n${machine}` : '');
     page = page.replace(
       new RegExp(`(<!-- ${name} -->)[^]*(<!-- /${name} -->)`),
       (_, open, close) => `${open}\n\n${text}\n\n${close}`,

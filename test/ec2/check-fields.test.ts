@@ -297,3 +297,74 @@ describe('a template', () => {
     expect(await w.check()).toEqual(MATCH);
   });
 });
+
+describe('a field that EC2 shows in another form:', () => {
+  const KEY = 'arn:aws:kms:us-east-1:111122223333:key/k-1';
+  const encrypted = (KmsKeyId: string) => ({
+    BlockDeviceMappings: [{ DeviceName: '/dev/sdf', Ebs: { VolumeSize: 1, Encrypted: true, KmsKeyId } }],
+  });
+  const profile = (name: string) => ({
+    IamInstanceProfile: { Arn: `arn:aws:iam::111122223333:instance-profile/${name}` },
+  });
+  const counts = ({ differences, unverified }) => [differences.length, unverified.length];
+
+  test("a volume's key, by its ARN, its id or an alias", async () => {
+    const { check } = await launched(encrypted(KEY));
+    const results = [];
+    for (const key of [KEY, 'k-1', 'k-2', 'alias/disk']) results.push(counts(await check(encrypted(key))));
+    expect(results).toEqual([
+      [0, 0],
+      [0, 0],
+      [1, 0],
+      [0, 1],
+    ]);
+  });
+
+  test("a profile's ARN, a primary IPv6 address, and an image from a parameter", async () => {
+    const { check, show, aws } = await launched({});
+    const NetworkInterfaces = [
+      { ...aws.instances()[0].NetworkInterfaces![0], Ipv6Addresses: [{ IsPrimaryIpv6: true }] },
+    ];
+    show({ ...profile('web'), NetworkInterfaces });
+    expect(await check({ ...profile('web'), EnablePrimaryIpv6: true })).toEqual(MATCH);
+    expect(pathsOf((await check(profile('db'))).differences)).toEqual(['IamInstanceProfile.Arn']);
+    expect(pathsOf((await check({ ImageId: 'resolve:ssm:/images/web' })).unverified)).toEqual(['ImageId']);
+  });
+
+  test('an interface on a second card, groups without their names, and tags that are not read', async () => {
+    const { check, show } = await launched({});
+    const { differences } = await check({ NetworkInterfaces: [{ NetworkCardIndex: 1, DeviceIndex: 1 }] });
+    expect(differences).toMatchObject([
+      { path: expect.stringMatching(/^NetworkInterfaces\[1.+1\]$/), expected: 'attached' },
+    ]);
+    show({ SecurityGroups: [{ GroupId: 'sg-1' }], NetworkInterfaces: undefined });
+    const { unverified } = await check({
+      SecurityGroups: ['web'],
+      TagSpecifications: specifications('spot-instances-request'),
+    });
+    expect(pathsOf(unverified).sort()).toEqual(['SecurityGroups', 'TagSpecifications[spot-instances-request]']);
+  });
+});
+
+test('an instance that EC2 no longer lists does not match', async () => {
+  const { check, aws } = await launched({});
+  aws.stub('DescribeInstances', () => ({ Reservations: [] }));
+  expect(await check()).toMatchObject({ matches: false, differences: [{ path: 'State' }] });
+});
+
+test('an image that is no longer available is done without, and a denial of it is thrown', async () => {
+  const { check, aws, ec2, InstanceId } = await launched({});
+  aws.inject({
+    action: 'DescribeImages',
+    effect: { code: 'InvalidAMIID.Unavailable', message: 'no longer available' },
+  });
+  expect((await check()).matches).toBe(true);
+  aws.inject({ action: 'DescribeImages', effect: 'denied' });
+  expect((await failure(checkInstance(ec2, InstanceId, plain))).error.name).toBe('UnauthorizedOperation');
+});
+
+test('without its template, a volume of the image that is absent is no difference', async () => {
+  const { check, change } = await launched({}, { BlockDeviceMappings: [{ DeviceName: '/dev/sdb', NoDevice: '' }] });
+  await change(new EC2.DeleteLaunchTemplateCommand({ LaunchTemplateName: 'base' }));
+  expect((await check()).differences).toEqual([]);
+});

@@ -352,3 +352,13 @@ describe("an override's profile", () => {
     expect(error.message).toContain('It comes from LaunchTemplateConfigs[0].Overrides[0].');
   });
 });
+
+test.each([
+  [0, 'No reason was given.'],
+  [11, 'More are in error.output.Errors.'],
+])('an empty fleet with %i errors says: %s', async (length, words) => {
+  const { aws, ec2 } = await groupWorld();
+  const Errors = Array.from({ length }, (_, i) => ({ ErrorCode: `Code${i}`, ErrorMessage: 'No.' }));
+  aws.stub('CreateFleet', () => ({ FleetId: 'fleet-1', Errors, Instances: [{ InstanceIds: [] }] }));
+  expect((await failure(createFleet(ec2, fleet()))).error.message).toContain(words);
+});

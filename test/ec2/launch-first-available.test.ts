@@ -418,3 +418,28 @@ test('sixteen clients print no warning', async () => {
   expect(warn).not.toHaveBeenCalled();
   warn.mockRestore();
 });
+
+test('the message lists ten candidates, and the error has all', async () => {
+  const { ec2 } = crowded(['a', 'b', 'c']);
+  const { error } = await failure(launchFirstAvailable([1, 2, 3, 4].flatMap(() => inSubnets(ec2))));
+  expect([error.errors.length, error.message.match(/Candidate \d/g).length]).toEqual([12, 10]);
+  expect(error.message).toContain('More are in error.errors');
+});
+
+test('of two clients that show an earlier launch, the candidate with its token is the one', async () => {
+  const { aws, ec2 } = world();
+  const input = (ClientToken: string) => ({
+    ...plain,
+    ImageId: 'resolve:ssm:/web',
+    NetworkInterfaces: [{ DeviceIndex: 0, SubnetId: 'subnet-a' }],
+    ClientToken,
+  });
+  await success(runInstances(ec2, input('second')));
+  await vi.advanceTimersByTimeAsync(60_000);
+  const candidates = [
+    { client: new EC2Client(aws.clientConfig), input: input('first') },
+    { client: ec2, input: input('second') },
+  ];
+  expect((await success(launchFirstAvailable(candidates))).candidate).toBe(1);
+  expect(aws.instances()).toHaveLength(1);
+});

@@ -3,6 +3,7 @@ import {
   AttachVolumeCommand,
   CreateNetworkInterfaceCommand,
   CreateVolumeCommand,
+  DetachVolumeCommand,
   EC2Client,
 } from '@aws-sdk/client-ec2';
 import { createLaunchTemplate, resumeTagging, runInstances } from 'aws-settle';
@@ -11,6 +12,7 @@ import storedPending from '../data/pending-v1.json' with { type: 'json' };
 import {
   EVERY_TYPE,
   failure,
+  outcome,
   plain,
   refusal,
   specifications,
@@ -322,4 +324,16 @@ describe('sending tags again as a precaution', () => {
     const { error } = await failure(runInstances(ec2, { ...plain, TagSpecifications }));
     expect(error).toMatchObject({ name: 'TaggingError', message: expect.stringContaining('tags are missing') });
   });
+});
+
+test('a late repeat does not wait for a volume that has been detached since', async () => {
+  const w = world({ tagsAtLaunch: 'refused' });
+  const launch = () => runInstances(w.ec2, tagged, { idempotencyKey: 'k' });
+  await success(launch());
+  await vi.advanceTimersByTimeAsync(600_000);
+  await success(
+    w.ec2.send(new DetachVolumeCommand({ VolumeId: w.aws.instances()[0].BlockDeviceMappings![1].Ebs!.VolumeId })),
+  );
+  const { ok, ms } = await outcome(launch());
+  expect([ok, ms < 10_000]).toEqual([true, true]);
 });

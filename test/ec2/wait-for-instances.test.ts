@@ -274,3 +274,18 @@ test.each(['auto', 'after-launch'] as const)(
     expect(error).toMatchObject({ reason: 'died', instanceIds: ['i-1'], message: expect.stringContaining('Gone') });
   },
 );
+
+test.each([
+  [{ StateTransitionReason: 'User initiated' }, 'User initiated'],
+  [{}, 'AWS gave no reason'],
+])('an instance that died with %j says: %s', async (fields, words) => {
+  const { aws, ec2 } = world();
+  const Instances = [{ InstanceId: 'i-1', State: { Name: 'terminated' }, ...fields }];
+  aws.stub('DescribeInstances', () => ({ Reservations: [{ Instances }] }));
+  expect((await failure(waitForInstances(ec2, ['i-1'], 'running'))).error.message).toContain(words);
+});
+
+test('options in place of the state are refused', async () => {
+  const { error } = await failure(waitForInstances(world().ec2, ['i-1'], { timeoutMs: 1 } as never));
+  expect(error.message).toContain('This is not a state to wait for.');
+});

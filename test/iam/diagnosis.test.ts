@@ -168,3 +168,9 @@ test('a slow answer from IAM does not use up the grace time of a new profile', a
   aws.inject({ effect: { code: 'NoSuchEntity', message: 'Instance Profile web cannot be found.' } });
   expect((await outcome(waitForInstanceProfile(iam, 'web', { notFoundGraceMs: 1500 }))).ok).toBe(true);
 });
+
+test('a role that is given as a profile, and has none, is told to get one', async () => {
+  const { iam } = world();
+  await success(iam.send(new CreateRoleCommand({ RoleName: 'lone', AssumeRolePolicyDocument: '{}' })));
+  expect((await failure(waitForInstanceProfile(iam, 'lone'))).error.message).toContain('create an instance profile');
+});

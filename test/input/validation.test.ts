@@ -284,3 +284,19 @@ test("a group's id among the names is refused, with the field for it", async () 
   expect(error.issues).toMatchObject([{ path: 'SecurityGroups[1]', fix: 'Give it in SecurityGroupIds.' }]);
   expect(aws.requests).toEqual([]);
 });
+
+test.each([
+  [{ InstanceMarketOptions: { SpotOptions: { ValidUntil: '2027-01-01' } } }, 'Give a Date'],
+  [{ InstanceMarketOptions: { SpotOptions: { ValidUntil: new Date('soon') } } }, 'Give a Date'],
+  [{ EbsOptimized: 'yes' }, 'Give a boolean'],
+  [{ KeyNmae: 'k' }, 'Write KeyName'],
+  [{ Subnet: 'subnet-1' }, 'Write SubnetId'],
+])('%j is told to: %s', async (input, fix) => {
+  expect((await refused('launch', input)).message).toContain(fix);
+});
+
+test('empty items of a list are left out', async () => {
+  const { ec2, aws } = world();
+  await success(runInstances(ec2, { ...plain, SecurityGroupIds: [undefined, 'sg-1', null, 'sg-2'] as never }));
+  expect(aws.requests[0].input.SecurityGroupIds).toEqual(['sg-1', 'sg-2']);
+});

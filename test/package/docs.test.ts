@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 
 const pages = [
   'README.md',
+  'CHANGELOG.md',
   ...readdirSync('docs')
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),

@@ -4,7 +4,7 @@ import { CreateTableCommand, DynamoDBClient, PutItemCommand } from '@aws-sdk/cli
 import { createAutoScalingGroup, withSettleOptions } from 'aws-settle';
 import { describe, expect, test, vi } from 'vitest';
 import { group, groupWorld } from '../support/groups.js';
-import { reply } from '../support/proxy.js';
+import { behind, networkError, reply } from '../support/proxy.js';
 import { jsonError, SELF_CONTAINED, services } from '../support/services.js';
 import {
   failure,
@@ -130,4 +130,13 @@ test("calls that wait leave the client's retry quota to the others", async () =>
   await success(client.send(new PutItemCommand({ TableName: 'other', Item: {} })));
   isBusy = false;
   expect((await success(tables))[0].$metadata.attempts).toBeGreaterThan(30);
+});
+
+test('after a lost reply, a connection that cannot be opened costs no try', async () => {
+  const { aws, autoScaling } = behind(await withGroup(), ({ count }) => {
+    if (count === 2) throw networkError('ECONNREFUSED');
+  });
+  aws.inject({ effect: 'lost-reply', times: 2 });
+  const sent = plugged(autoScaling).send(new AS.UpdateAutoScalingGroupCommand({ ...web, MaxSize: 9 }));
+  expect((await outcome(sent)).ok).toBe(true);
 });

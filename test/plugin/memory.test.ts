@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
 import { Memory } from '../../src/plugin/memory.js';
+import { leavesOf } from '../../src/plugin/names.js';
 import { effectsOf } from '../../src/plugin/writes.js';
 import { isWrite } from '../../src/rules/naming.js';
 import { useVirtualTime } from '../support/world.js';
@@ -22,6 +23,22 @@ describe('the memory', () => {
       first: false,
       last: true,
     });
+  });
+
+  test('forgets the writes of the largest operation, and keeps another under the same name', () => {
+    const memory = new Memory();
+    memory.note('UpdateWidget', place, { name: 'w-0' }, {});
+    memory.note('CreateWidget', place, { name: 'w-0' }, {});
+    memory.note('CreateGadget', place, { name: 'g' }, {});
+    for (let i = 1; i < 6000; i++) memory.note('CreateWidget', place, { name: `w-${i}` }, {});
+    expect(memory.find('w-0', place, () => true)?.write.operation).toBe('UpdateWidget');
+  });
+
+  test('reads only so much of a huge input, or of a list that holds itself', () => {
+    const loop: unknown[] = ['a'];
+    loop.push(loop);
+    expect(leavesOf({ loop })).toHaveLength(1);
+    expect(leavesOf({ ids: Array(300_000).fill('a') }).length).toBeLessThan(200_000);
   });
 
   test('keeps the newest waits in vain', () => {

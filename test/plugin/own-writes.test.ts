@@ -1,10 +1,12 @@
 // What a script has made is waited for, in its own account and region, until it is deleted.
 import * as EC2 from '@aws-sdk/client-ec2';
+import { CopyObjectCommand, CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { createFleet, runInstances, waitForInstances } from 'aws-settle';
 import { describe, expect, test, vi } from 'vitest';
 import { row } from '../decisions/rows.js';
 import { group, groupWorld } from '../support/groups.js';
-import { type ErrorText, NEW_ROLE, ROLE, services } from '../support/services.js';
+import { reply } from '../support/proxy.js';
+import { type ErrorText, NEW_ROLE, ROLE, SELF_CONTAINED, services } from '../support/services.js';
 import { failure, outcome, plain, plugged, refusal, success, useVirtualTime, world } from '../support/world.js';
 
 useVirtualTime();
@@ -470,4 +472,22 @@ test("a terminated instance's interface and volumes are no longer new, and anoth
     volume: await waits('Volume', 'vol-1'),
     others: await waits('Volume', 'vol-2'),
   }).toEqual({ interface: false, volume: false, others: true });
+});
+
+test("S3's error names the bucket that is missing, of a copy's two", async () => {
+  const waitsFor = async (name: string) => {
+    const handle = async ({ headers }) =>
+      headers['x-amz-copy-source']
+        ? reply(
+            404,
+            `<Error><Code>NoSuchBucket</Code><Message>The specified bucket does not exist</Message><BucketName>${name}</BucketName></Error>`,
+          )
+        : reply(200, '');
+    const s3 = plugged(new S3Client({ ...SELF_CONTAINED, requestHandler: { handle } as never }), {
+      propagationTimeoutMs: 5000,
+    });
+    await success(s3.send(new CreateBucketCommand({ Bucket: 'new' })));
+    return (await failure(s3.send(new CopyObjectCommand({ Bucket: 'new', Key: 'k', CopySource: 'old/k' })))).ms > 0;
+  };
+  expect([await waitsFor('new'), await waitsFor('old')]).toEqual([true, false]);
 });

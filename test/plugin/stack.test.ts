@@ -255,3 +255,18 @@ describe("on a client with cacheMiddleware, each Lambda invocation's deadline ho
     expect(times).toEqual([8000, 18_000]);
   });
 });
+
+test.each(['a launch', 'another call'])(
+  '%s waits behind a middleware that rebuilds its arguments and its input',
+  async (call) => {
+    const { aws, ec2 } = world();
+    const rebuild =
+      (next) =>
+      ({ input, request }) =>
+        next({ input: { ...input }, request });
+    plugged(ec2, { rules: [{ code: 'Wait' }] }).middlewareStack.add(rebuild as never, { step: 'build' });
+    aws.inject({ effect: refusal('Wait', '') });
+    await success(CALLS[call](ec2));
+    expect(aws.requests.map(({ outcome }) => outcome)).toEqual(['Wait', 'ok']);
+  },
+);

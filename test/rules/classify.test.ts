@@ -111,6 +111,7 @@ test("the plugin's texts keep the answers that they had before it knew them", ()
     .filter(({ id }) => !id.endsWith('-with-no-write'))
     .map(({ id, code, message }) => [id, classifyError({ name: code, message }).kind]);
   expect(Object.fromEntries(kinds.filter(([, kind]) => kind !== 'other'))).toEqual({
+    'a-new-policy-that-is-not-attached': 'not-found',
     'iam-attach-no-policy': 'not-found',
     'spot-request-id-not-found': 'not-found',
     'address-new-allocation': 'not-found',
