@@ -31,7 +31,7 @@ function handle(settings: Settings, context: Context, next: Handler, args: Args)
   if (isAroundLaunch(context)) return unwrap(settings, context, next, args);
   if (!own) return waitOutRaces(settings, context, next, args);
   // One of our functions has its own loop, which is only told what the plugin knows.
-  if (own !== true) own.advisor = (failure) => adviseFunctions(settings, context, args.input, failure);
+  own.advisor = (failure) => adviseFunctions(settings, context, args.input, failure);
   return next(args);
 }
 

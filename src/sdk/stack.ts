@@ -15,7 +15,7 @@ export interface Stack {
 export interface Context {
   clientName?: string;
   commandName?: string;
-  [OWN_REQUEST]?: Wire | true;
+  [OWN_REQUEST]?: Wire;
   /** While S3's `followRegionRedirects` has set this, a request holds the whole client in that region. */
   __s3RegionRedirect?: string | undefined;
   __smithy_context?: {
@@ -38,7 +38,7 @@ export const operationIn = ({ commandName = '' }: Context): string => commandNam
 export const valuesOf = (context: Context, side: 'input' | 'output', data: object): Values =>
   valuesIn(operationIn(context), schemasOf(context.__smithy_context?.operationSchema)[side], data);
 
-export const ownRequestIn = (context: Context): Wire | true | undefined => context[OWN_REQUEST];
+export const ownRequestIn = (context: Context): Wire | undefined => context[OWN_REQUEST];
 
 /** Older SDKs do not show it. */
 export function abortSignalIn(context: Context): AbortSignal | undefined {

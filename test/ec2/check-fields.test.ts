@@ -364,7 +364,7 @@ test('an image that is no longer available is done without, and a denial of it i
 });
 
 test('without its template, a volume of the image that is absent is no difference', async () => {
-  const { check, change } = await launched({}, { BlockDeviceMappings: [{ DeviceName: '/dev/sdb', NoDevice: '' }] });
+  const { check, change } = await launched({}, { BlockDeviceMappings: [{ DeviceName: '/dev/xvdcz', NoDevice: '' }] });
   await change(new EC2.DeleteLaunchTemplateCommand({ LaunchTemplateName: 'base' }));
   expect((await check()).differences).toEqual([]);
 });

@@ -443,3 +443,11 @@ test('of two clients that show an earlier launch, the candidate with its token i
   expect((await success(launchFirstAvailable(candidates))).candidate).toBe(1);
   expect(aws.instances()).toHaveLength(1);
 });
+
+test('under a key, of two clients of one region, a repeat names the candidate that launched', async () => {
+  const { aws, ec2 } = world();
+  aws.inject({ action: 'RunInstances', effect: FULL });
+  const candidates = [new EC2Client(aws.clientConfig), ec2].map((client) => ({ client, input: plain }));
+  const launch = async () => (await success(launchFirstAvailable(candidates, { idempotencyKey: 'k' }))).candidate;
+  expect([await launch(), await launch(), aws.instances().length]).toEqual([1, 1, 1]);
+});

@@ -337,3 +337,11 @@ test('a late repeat does not wait for a volume that has been detached since', as
   const { ok, ms } = await outcome(launch());
   expect([ok, ms < 10_000]).toEqual([true, true]);
 });
+
+test('tags for a Spot request are not waited for where the instance has none', async () => {
+  const w = world();
+  const [{ InstanceId }] = (await success(runInstances(w.ec2, plain))).Instances;
+  const tags = [{ resourceType: 'spot-instances-request' as const, tags: [{ Key: 'a', Value: 'b' }] }];
+  const { ok, ms } = await outcome(resumeTagging(w.ec2, { version: 1, instanceIds: [InstanceId], launch: {}, tags }));
+  expect([ok, ms < 5000, w.sent('CreateTags')]).toEqual([true, true, []]);
+});

@@ -131,7 +131,7 @@ test('a refusal that reads like a race says that no write explains it, or that t
 test('a second wait that does not start says so', async () => {
   const aws = services({ propagationTimeoutMs: 1000 });
   for (let i = 0; i < 2; i++) await aws.call('Widgets.StartWidget', {}, () => UNDER_WAY);
-  expect(gaveUp(aws)[1]).toMatchObject({ waitedMs: 0, message: saying('ended in vain 0.1 s ago') });
+  expect(gaveUp(aws)[1]).toMatchObject({ waitedMs: 0, message: saying('outlasted a whole wait 0.1 s ago') });
 });
 
 test('so does a race whose request cannot be repeated', async () => {

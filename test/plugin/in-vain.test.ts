@@ -7,11 +7,7 @@ import { refusal, useVirtualTime } from '../support/world.js';
 useVirtualTime();
 
 type Call = readonly [name: string, input?: object, output?: object];
-const db = { DBInstanceIdentifier: 'main' };
-const [createDb, stopDb, startDb, deleteDb] = ['Create', 'Stop', 'Start', 'Delete'].map((verb): Call => [
-  `RDS.${verb}DBInstance`,
-  db,
-]);
+const deleteDb: Call = ['RDS.DeleteDBInstance', { DBInstanceIdentifier: 'main' }];
 const POLICY = 'arn:aws:iam::111122223333:policy/p';
 const terminate = (id: string): Call => ['EC2.TerminateInstances', { InstanceIds: [id] }];
 

@@ -5,6 +5,7 @@ import { createAutoScalingGroup, getSettlePlugin, runInstances } from 'aws-settl
 import { describe, expect, test } from 'vitest';
 import { canned } from '../support/canned.js';
 import { group, groupWorld } from '../support/groups.js';
+import { behind, networkError } from '../support/proxy.js';
 import {
   failure,
   outcome,
@@ -179,4 +180,12 @@ test('a plugin added twice is one loop', async () => {
 
 test('the plugin refuses an option that it cannot honour', () => {
   expect(() => getSettlePlugin({ idempotencyKey: 'k' } as never)).toThrow('options.idempotencyKey');
+});
+
+test('with wait: false, a launch is still sent again after a connection that could not be opened', async () => {
+  const { ec2, aws } = behind(world(), ({ count }) => {
+    if (count === 1) throw networkError('ECONNREFUSED');
+  });
+  await success(plugged(ec2, { wait: false }).send(new EC2.RunInstancesCommand(plain)));
+  expect(aws.instances()).toHaveLength(1);
 });

@@ -33,12 +33,12 @@ const numbered = (count: number) => Array.from({ length: count }, (_, i) => `n-$
 const tagging = (Tags: object[]) => (id: string) => ({ Resources: [id], Tags });
 const keys = (count: number) => numbered(count).map((Key) => ({ Key, Value: '' }));
 
-// The last of the calls is refused. An input can be a function of the pending instance's id, and of a running one's.
+// The last of the calls is refused. An input can be a function of the pending instance's id.
 // prettier-ignore
 test.each<[string, ...[string, object][]]>([
   ['InvalidAssociationID.NotFound', ['DisassociateAddress', { AssociationId: 'eipassoc-1' }]],
   ['InvalidAssociationID.NotFound', ['DisassociateIamInstanceProfile', { AssociationId: 'iip-assoc-1' }]],
-  ['MissingParameter', ['AssociateIamInstanceProfile', (_, InstanceId) => ({ InstanceId, IamInstanceProfile: {} })]],
+  ['TagLimitExceeded', ['RunInstances', { ...plain, TagSpecifications: [keys(50), [{ Key: 'more' }]].map((Tags) => ({ ResourceType: 'instance', Tags })) }]],
   ['IncorrectInstanceState', ['AssociateIamInstanceProfile', (InstanceId) => ({ InstanceId, IamInstanceProfile: { Name: 'web' } })]],
   ['ResourceInUseFault', ['DeleteAutoScalingGroup', web]],
   ['ValidationError', ['DeleteAutoScalingGroup', { AutoScalingGroupName: 'none' }]],
@@ -73,8 +73,8 @@ test.each<[string, ...[string, object][]]>([
   ['NoSuchEntityException', ['CreateInstanceProfile', { InstanceProfileName: 'p' }], ['RemoveRoleFromInstanceProfile', { ...role, InstanceProfileName: 'p' }]],
   ['EntityAlreadyExistsException', ['CreatePolicy', policy], ['CreatePolicy', policy]],
 ])('%s, case %#', async (name, ...calls) => {
-  const { send, id, aws } = await account();
-  const make = ([operation, input]) => send(operation, typeof input === 'function' ? input(id, aws.instances()[0].InstanceId) : input);
+  const { send, id } = await account();
+  const make = ([operation, input]) => send(operation, typeof input === 'function' ? input(id) : input);
   for (const call of calls.slice(0, -1)) await success(make(call));
   expect((await failure(make(calls.at(-1)!))).error.name).toBe(name);
 });
@@ -93,4 +93,11 @@ test('a wrong use of the simulator itself says what is wrong', async () => {
   expect(() => createSimulator({ launchLimit: { burst: 5 } as never })).toThrow('needs burst and perSecond');
   const sent = new STSClient(aws.clientConfig).send(new GetCallerIdentityCommand());
   expect((await failure(sent)).error.message).toContain('only EC2, IAM and Auto Scaling');
+});
+
+test('an association needs a profile', async () => {
+  const { send, id } = await account();
+  await vi.advanceTimersByTimeAsync(60_000);
+  const { error } = await failure(send('AssociateIamInstanceProfile', { InstanceId: id, IamInstanceProfile: {} }));
+  expect(error.name).toBe('MissingParameter');
 });
