@@ -306,7 +306,8 @@ const property = fc.asyncProperty(scenario, async (given) => {
     const [end, existing] = [ends[i], await success(subject.existing(direct, name))];
     expect([0, subject.size]).toContain((existing as string[]).length);
     const created = end.status === 'fulfilled' ? 'yes' : settle.isSettleError(end.reason) ? end.reason.created : 'no';
-    if (created === 'yes') expect(end.status === 'fulfilled' ? end.value : end.reason.instanceIds).toEqual(existing);
+    const namedBy = (error) => error.instanceIds ?? [error.group.AutoScalingGroupName];
+    if (created === 'yes') expect(end.status === 'fulfilled' ? end.value : namedBy(end.reason)).toEqual(existing);
     if (created === 'no' && callers.filter((one) => one.name === name).length === 1) expect(existing).toEqual([]);
   }
 
