@@ -19,7 +19,7 @@ export default defineConfig({
     projects: [
       project('unit', 'test/**/*.test.ts', {
         exclude: ['test/{moto,package}/**'],
-        testTimeout: 120_000,
+        testTimeout: 120_000 + 200 * Number(process.env.SOAK_COUNT ?? 0),
         isolate: false,
         maxWorkers: 2,
       }),

@@ -304,6 +304,23 @@ describe('with a key', () => {
     ]);
   });
 
+  test.each([1, 2, 3, 4])(
+    'a repeat that sees only the earlier of those two gives the one that stands, seed %d',
+    async (seed) => {
+      const full = ['a'];
+      const { aws, ec2 } = crowded(full, { seed, idDelayMs: 3000 });
+      const launch = () => launchFirstAvailable(inSubnets(ec2), keyed).catch(() => {});
+      const calls = [launch()];
+      await vi.advanceTimersByTimeAsync(700);
+      full.pop();
+      calls.push(launch());
+      await vi.advanceTimersByTimeAsync(2600);
+      const [repeat] = await success(Promise.all([launch(), ...calls]));
+      const ids = aws.instances().map(({ InstanceId }) => InstanceId);
+      expect([ids.length, repeat?.Instances[0].InstanceId]).toEqual([2, ids.sort()[0]]);
+    },
+  );
+
   test('once the earliest launch is terminated, a repeat gives the one that lives', async () => {
     const { ec2, ids } = await launchedBefore();
     const later = await success(runInstances(ec2, inSubnets(ec2)[2].input, keyed));
@@ -345,7 +362,7 @@ describe('with a key', () => {
     const { aws, ec2, ids } = await launchedBefore({ MaxCount: 2 });
     expect(await outcome(launchFirstAvailable(inSubnets(ec2, { MaxCount: 2 }), keyed))).toMatchObject({
       value: { candidate: 1, Instances: ids },
-      ms: 100,
+      ms: 1200,
     });
     expect(aws.instances()).toHaveLength(2);
     expect(await success(findInstances(ec2, 'k'))).toMatchObject(ids);

@@ -409,24 +409,20 @@ test.each(Object.entries(OTHERS))(
   },
 );
 
-test(
-  'under any mix of faults, each thing is created once, no error says otherwise, and a repeat converges',
-  { timeout: 120_000 + 200 * count },
-  async () => {
-    const failed: string[] = [];
-    for (let seed = first; seed < first + count; seed++) {
-      const result = await fc.check(property, { seed, numRuns: 1, unbiased: true, endOnFailure: true });
-      if (!result.failed) continue;
-      failed.push(`npm run soak -- 1 ${seed}`);
-      console.error(
-        `Seed ${seed} fails: ${JSON.stringify(result.counterexample)}\n${(result.errorInstance as Error).stack}`,
-      );
-    }
-    expect(failed).toEqual([]);
-    if (process.env.SOAK_FIRST) return;
-    const errors = ['AbortError', 'DeadlineError', 'InstanceStateError', 'OutcomeUnknownError', 'TaggingError'];
-    expect([...seen]).toEqual(
-      expect.arrayContaining([...errors, ...Object.keys(SUBJECTS).map((name) => `${name} resolved`)]),
+test('under any mix of faults, each thing is created once, no error says otherwise, and a repeat converges', async () => {
+  const failed: string[] = [];
+  for (let seed = first; seed < first + count; seed++) {
+    const result = await fc.check(property, { seed, numRuns: 1, unbiased: true, endOnFailure: true });
+    if (!result.failed) continue;
+    failed.push(`npm run soak -- 1 ${seed}`);
+    console.error(
+      `Seed ${seed} fails: ${JSON.stringify(result.counterexample)}\n${(result.errorInstance as Error).stack}`,
     );
-  },
-);
+  }
+  expect(failed).toEqual([]);
+  if (process.env.SOAK_FIRST) return;
+  const errors = ['AbortError', 'DeadlineError', 'InstanceStateError', 'OutcomeUnknownError', 'TaggingError'];
+  expect([...seen]).toEqual(
+    expect.arrayContaining([...errors, ...Object.keys(SUBJECTS).map((name) => `${name} resolved`)]),
+  );
+});

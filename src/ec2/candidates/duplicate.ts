@@ -7,10 +7,7 @@ import { now } from '../../util/clock.js';
 import { listOf } from '../../util/text.js';
 import { idsOf } from '../instances/state.js';
 import type { InstanceWait } from '../instances/wait.js';
-import { byPrecedence, type FoundLaunch, launchesUnder } from '../launch/find.js';
-
-/** A launch in the same second can come first by its id, and shows up to this much later. */
-const SAME_SECOND_MS = 1000;
+import { byPrecedence, type FoundLaunch, launchesUnder, SAME_SECOND_MS } from '../launch/find.js';
 
 /**
  * No token ties candidates together, so a repeat that came before the first call's instances showed may have launched

@@ -3,11 +3,13 @@ import { asDeadlineError, type Call } from '../../core/call.js';
 import { nothingWas } from '../../core/create.js';
 import { InvalidInputError, issue } from '../../core/errors.js';
 import { tokenFor } from '../../core/token.js';
+import { isStubbed } from '../../sdk/client.js';
 import { groupBy } from '../../util/group-by.js';
+import { sleep } from '../../util/signals.js';
 import { listOf } from '../../util/text.js';
 import { idsOf } from '../instances/state.js';
 import { firstAttempt } from '../launch/attempt.js';
-import { byPrecedence, findLaunches } from '../launch/find.js';
+import { byPrecedence, findLaunches, type FoundLaunch, isOld, SAME_SECOND_MS } from '../launch/find.js';
 import type { Launched } from '../launch/request.js';
 import { candidateOf, candidateToken, possibleTokens, tokensOfKey } from '../launch/token.js';
 import { movable, type TagPlan } from '../tagging/plan.js';
@@ -54,8 +56,15 @@ export function tokensByClient(
   ]);
 }
 
+interface Earlier {
+  ec2: EC2Client;
+  launch: FoundLaunch;
+  first: Instance;
+  candidate: number;
+}
+
 /**
- * Looks once, on every client, for what an earlier call launched under the same key or tokens. The launch is taken as
+ * Looks, on every client, for what an earlier call launched under the same key or tokens. The launch is taken as
  * described and is not sent again: EC2 may have forgotten its token, or the list may have been reordered.
  */
 export async function findEarlier(
@@ -71,31 +80,43 @@ export async function findEarlier(
   };
 
   call.describeWait('any earlier launch under this key to show');
-  const looks = tokensByClient(call, candidates).map(async ([ec2, tokens]) => {
-    const sizeOf = (instance: Instance): number => candidates[indexOf(ec2, instance)]?.input.MaxCount ?? 1;
-    const launches = await findLaunches(call, ec2, { tokens, mayBeNew: false, sizeOf }).catch((error: unknown) => {
-      throw about(
-        call,
-        candidates.findIndex(({ client }) => client === ec2),
-        asDeadlineError(error, nothingWas('created', true)),
-      );
+  const look = (): Promise<Earlier[]> => {
+    const looks = tokensByClient(call, candidates).map(async ([ec2, tokens]) => {
+      const sizeOf = (instance: Instance): number => candidates[indexOf(ec2, instance)]?.input.MaxCount ?? 1;
+      const launches = await findLaunches(call, ec2, { tokens, mayBeNew: false, sizeOf }).catch((error: unknown) => {
+        throw about(
+          call,
+          candidates.findIndex(({ client }) => client === ec2),
+          asDeadlineError(error, nothingWas('created', true)),
+        );
+      });
+      return launches.map((launch) => ({
+        ec2,
+        launch,
+        first: launch.Instances[0],
+        candidate: indexOf(ec2, launch.Instances[0]),
+      }));
     });
-    return launches.map((launch) => ({
-      launch,
-      first: launch.Instances[0],
-      candidate: indexOf(ec2, launch.Instances[0]),
-    }));
-  });
-  const found = await Promise.all(looks).catch(async (error: unknown) => {
-    // The other regions' looks must not outlive the call.
-    call.abort(error);
-    await Promise.allSettled(looks);
-    throw error;
-  });
+    return Promise.all(looks).then(
+      (all) => all.flat(),
+      async (error: unknown) => {
+        // The other regions' looks must not outlive the call.
+        call.abort(error);
+        await Promise.allSettled(looks);
+        throw error;
+      },
+    );
+  };
+  const found = await look();
+  // A new launch may yet lose its place to one in the same second, and its caller is then told to terminate it.
+  if (candidates.length > 1 && found.some(({ ec2, first }) => !isStubbed(ec2) && !isOld(call, ec2, first))) {
+    await sleep(call.signal, SAME_SECOND_MS);
+    found.unshift(...(await look()));
+  }
   // Two clients of one region both show the launch, so the one that the token names comes first.
-  const rank = ({ first, candidate }: { first: Instance; candidate: number }): number =>
+  const rank = ({ first, candidate }: Earlier): number =>
     Number(ownTokens[candidate]?.has(first.ClientToken ?? '') ?? -1);
-  const [best] = found.flat().sort((a, b) => byPrecedence(a.launch, b.launch) || rank(b) - rank(a));
+  const [best] = found.sort((a, b) => byPrecedence(a.launch, b.launch) || rank(b) - rank(a));
   if (!best) return undefined;
 
   const { launch, first, candidate } = best;

@@ -24,6 +24,9 @@ export function byPrecedence(a: FoundLaunch, b: FoundLaunch): number {
   return Number(isLive(b)) - Number(isLive(a)) || second(a) - second(b) || Number(one > other) - Number(one < other);
 }
 
+/** A launch in the same second can come first by its id, and shows up to this much later. */
+export const SAME_SECOND_MS = 1000;
+
 /** A launch can come in several pieces: on several pages, or from several looks. The later piece is the newer. */
 function joined(pieces: Reservation[]): FoundLaunch[] {
   const launches = new Map<unknown, FoundLaunch>();
@@ -66,15 +69,16 @@ export interface Search {
   optional?: boolean;
 }
 
+/** Whether all that was launched with an instance must have shown. A stub that gives no time has no delays either. */
+export const isOld = (call: Call, ec2: EC2Client, instance: Instance): boolean =>
+  instance.LaunchTime ? awsTime(ec2) - launchedAt(instance) >= call.grace.ms : isStubbed(ec2);
+
 /** A launch shows bit by bit, so unless it is known to be whole, it is watched until it is as old as the grace time. */
 export function findLaunches(call: Call, ec2: EC2Client, search: Search): Promise<FoundLaunch[]> {
   const { tokens, mayBeNew, sizeOf, optional } = search;
   let launches: FoundLaunch[] = [];
-  // A stub that gives no time has no delays either.
-  const isOld = (instance: Instance): boolean =>
-    instance.LaunchTime ? awsTime(ec2) - launchedAt(instance) >= call.grace.ms : isStubbed(ec2);
   const isWhole = ({ Instances }: FoundLaunch): boolean =>
-    Instances.length >= (sizeOf?.(Instances[0]) ?? Infinity) || Instances.every(isOld);
+    Instances.length >= (sizeOf?.(Instances[0]) ?? Infinity) || Instances.every((one) => isOld(call, ec2, one));
 
   return poll(call, async (grace) => {
     const isLast = grace.isOver();
