@@ -17,8 +17,7 @@ export default defineConfig({
     env: { AWS_EC2_METADATA_DISABLED: 'true', AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' },
     coverage: { include: ['src/**'], reporter: ['text', 'html', 'json'], reportsDirectory: '.cache/coverage' },
     projects: [
-      project('unit', 'test/**/*.test.ts', {
-        exclude: ['test/{moto,package}/**'],
+      project('unit', 'test/!(moto|package)/*.test.ts', {
         testTimeout: 120_000 + 200 * Number(process.env.SOAK_COUNT ?? 0),
         isolate: false,
         maxWorkers: 2,

@@ -1,4 +1,4 @@
-import { type CreateFleetCommandInput, EC2Client } from '@aws-sdk/client-ec2';
+import { type CreateFleetCommandInput, EC2Client, FleetLaunchTemplateOverridesRequest$ } from '@aws-sdk/client-ec2';
 import { classifyError, createFleet, createLaunchTemplate } from 'aws-settle/ec2';
 import { describe, expect, test, vi } from 'vitest';
 import outcomes from '../data/aws-outcomes.json' with { type: 'json' };
@@ -311,7 +311,10 @@ test('a fleet that is only throttled is waited for beyond the grace time', async
   });
 });
 
-describe("an override's profile", () => {
+// The oldest SDK that we allow has no such field.
+const overridesTakeProfile = FleetLaunchTemplateOverridesRequest$.flat().includes('IamInstanceProfile');
+
+describe.runIf(overridesTakeProfile)("an override's profile", () => {
   const options = { profiles: ['web', 'a', 'b'], profileAtLaunch: 'dropped' as const };
   const [a, b] = ['a', 'b'].map((Name) => ({ IamInstanceProfile: { Name } }));
   /** The second override launches. */
