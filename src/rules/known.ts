@@ -105,6 +105,9 @@ export const KNOWN_RACES: KnownRace[] = [
   never('CodeBuild', /^InvalidInput/, /^Invalid service role\.?$/i),
   // aws/aws-sdk-ruby#772
   short('CodeDeploy', /^InvalidRole/, /\bassume (the )?role/i),
+  // hashicorp/terraform#5599
+  { service: 'CodeDeploy', code: /^InvalidTriggerConfig/, message: /^Topic ARN \S+ is not valid/i, wait: 'after',
+    writes: [['SNS.CreateTopic']], sharing: ['triggerTargetArn'] },
   // The API reference
   job('DynamoDB', /^BackupInUse/, /^CreateBackup$/, { writes: [['DynamoDB.DeleteBackup']], sharing: ['TableName'], undoneBy: [['DynamoDB.CreateBackup']] }),
   // It took several minutes in aws/aws-cli#4845.
@@ -133,6 +136,8 @@ export const KNOWN_RACES: KnownRace[] = [
   short('Firehose', /^InvalidArgument/, /unable to assume|role\b.{0,200} is not authorized to/i),
   // hashicorp/terraform-provider-aws#30371
   short('Glue', /^InvalidInput/, /unable to assume|should be given assume role permissions|verify role's TrustPolicy/i),
+  // The crawler's role, key and security configuration were all new: hashicorp/terraform-provider-aws#50018
+  short('Glue', /^InvalidInput/, /retrieve security config.{0,100}security token included in the request is invalid/i),
   // A mistyped service, or a statement with no principal, gets the same opening words: opstrace/opstrace#88
   short('IAM', /^MalformedPolicyDocument/, /Invalid principal in policy(\.?$|.{0,1000}\barn:)/i),
   // Here "not found" means that the policy is not attached.
