@@ -4,7 +4,9 @@ import { setImmediate } from 'node:timers/promises';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { runInstances } from 'aws-settle';
 import { createSimulator } from 'aws-settle/testing';
+import { sendFirstRequest } from './first-request.js';
 
+await sendFirstRequest();
 mock.timers.enable({ apis: ['setTimeout', 'Date'] });
 const input = { ImageId: 'ami-12345678', MinCount: 1, MaxCount: 1, IamInstanceProfile: { Name: 'web' } };
 let name;

@@ -3,12 +3,14 @@ import { EC2Client, type RunInstancesCommandInput, type TagSpecification } from 
 import { IAMClient } from '@aws-sdk/client-iam';
 import { getSettlePlugin, type SettleEvent } from 'aws-settle';
 import { createSimulator, type SimulatorOptions } from 'aws-settle/testing';
-import { afterEach, beforeEach, expect, vi } from 'vitest';
+import { afterEach, beforeAll, beforeEach, expect, vi } from 'vitest';
+import { sendFirstRequest } from './first-request.js';
 import { seededRandom } from './random.js';
 
 /** Puts each test of a file on fake timers and seeded jitter, and fails it if it leaves a timer behind. */
 export function useVirtualTime() {
   const { random } = Math;
+  beforeAll(sendFirstRequest);
   beforeEach(() => {
     vi.useFakeTimers({ now: new Date('2026-01-01') });
     Math.random = seededRandom(1);
