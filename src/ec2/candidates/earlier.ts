@@ -79,34 +79,36 @@ export async function findEarlier(
     return mayBe(named) ? named : candidates.findIndex((_, i) => mayBe(i));
   };
 
-  call.describeWait('any earlier launch under this key to show');
-  const look = (): Promise<Earlier[]> => {
-    const looks = tokensByClient(call, candidates).map(async ([ec2, tokens]) => {
-      const sizeOf = (instance: Instance): number => candidates[indexOf(ec2, instance)]?.input.MaxCount ?? 1;
-      const launches = await findLaunches(call, ec2, { tokens, mayBeNew: false, sizeOf }).catch((error: unknown) => {
-        throw about(
-          call,
-          candidates.findIndex(({ client }) => client === ec2),
-          asDeadlineError(error, nothingWas('created', true)),
-        );
-      });
-      return launches.map((launch) => ({
-        ec2,
-        launch,
-        first: launch.Instances[0],
-        candidate: indexOf(ec2, launch.Instances[0]),
-      }));
+  const lookOn = async (ec2: EC2Client, tokens: string[]): Promise<Earlier[]> => {
+    const sizeOf = (instance: Instance): number => candidates[indexOf(ec2, instance)]?.input.MaxCount ?? 1;
+    const launches = await findLaunches(call, ec2, { tokens, mayBeNew: false, sizeOf }).catch((error: unknown) => {
+      throw about(
+        call,
+        candidates.findIndex(({ client }) => client === ec2),
+        asDeadlineError(error, nothingWas('created', true)),
+      );
     });
-    return Promise.all(looks).then(
-      (all) => all.flat(),
-      async (error: unknown) => {
-        // The other regions' looks must not outlive the call.
-        call.abort(error);
-        await Promise.allSettled(looks);
-        throw error;
-      },
-    );
+    return launches.map((launch) => ({
+      ec2,
+      launch,
+      first: launch.Instances[0],
+      candidate: indexOf(ec2, launch.Instances[0]),
+    }));
   };
+  const clients = tokensByClient(call, candidates);
+  const look = async (): Promise<Earlier[]> => {
+    const looks = clients.map(([ec2, tokens]) => lookOn(ec2, tokens));
+    try {
+      return (await Promise.all(looks)).flat();
+    } catch (error) {
+      // The other regions' looks must not outlive the call.
+      call.abort(error);
+      await Promise.allSettled(looks);
+      throw error;
+    }
+  };
+
+  call.describeWait('any earlier launch under this key to show');
   const found = await look();
   // A new launch may yet lose its place to one in the same second, and its caller is then told to terminate it.
   if (candidates.length > 1 && found.some(({ ec2, first }) => !isStubbed(ec2) && !isOld(call, ec2, first))) {
