@@ -122,7 +122,8 @@ export function createAutoScalingGroup(
       groupName,
       repeatable: false,
       diagnosis: diagnoseProfile(call, operation, request),
-      send: () => sendPaced(call, autoScaling, operation, new CreateAutoScalingGroupCommand(request)),
+      send: (_attempt, _mayExist, hold) =>
+        sendPaced(call, autoScaling, operation, new CreateAutoScalingGroupCommand(request), hold),
       recover,
     });
     call.emit({ type, groupName }, `${type === 'group-created' ? 'Created' : 'Adopted'} group ${quote(groupName)}.`);

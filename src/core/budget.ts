@@ -26,16 +26,14 @@ export function usualBudget(
   if (isStalled && !call.hasDeadline) return { key: 'stalled', ms: 0, limit: 'timeoutMs' };
   const propagation: Budget = { key: 'propagation', ...call.propagation };
   const network = (tries: number): Budget => ({ key: 'network', ms: NETWORK_MS, tries });
-  // A wait has a deadline, and an endpoint that has answered will do so again.
-  const outage = call.isWaiting && call.hasHadAnswer ? { key: 'network', ms: Infinity } : undefined;
   const budgets: Partial<Record<Reason, Budget>> = {
     profile: propagation,
     propagation,
     'not-found': notFoundFor(call.grace, advice),
     throttled: { key: 'throttled', ms: Infinity },
     contention: { ...propagation, key: 'contention' },
-    'no-answer': outage ?? network(8),
-    'not-delivered': outage ?? network(3),
+    'no-answer': network(8),
+    'not-delivered': network(3),
     'stale-signature': network(3),
   };
   return budgets[reason];

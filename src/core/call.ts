@@ -1,10 +1,10 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setMaxListeners } from 'node:events';
 import { codeOf } from '../rules/thrown.js';
-import { awsTime, type Client, hasAnswered, serviceOf } from '../sdk/client.js';
+import { awsTime, type Client, serviceOf } from '../sdk/client.js';
 import type { Limit, Time } from '../sdk/outcome.js';
 import { now } from '../util/clock.js';
-import { follow, until } from '../util/signals.js';
+import { follow } from '../util/signals.js';
 import { quote, relay, seconds } from '../util/text.js';
 import { type Block, currentBlock, leastOf } from './block.js';
 import { DeadlineError, type InputIssue, InvalidInputError, issue } from './errors.js';
@@ -61,11 +61,8 @@ export class Call {
   readonly #deadlines = new Set<{ at: number }>();
   /** The caller's async context, for its listener. Another call's may be current when a shared request ends. */
   readonly #context: AsyncResource | undefined;
-  /** How long the refusal of the call's write took, while that write is still to be repeated. */
-  refusalMs = 0;
-  /** Whether its endpoint has answered, and so is not mistyped. */
-  hasHadAnswer = false;
-  isWaiting = false;
+  /** Set once the call has become a wait, with the client that it waits on, if it has one. */
+  wait: { client: Client | undefined } | undefined;
   #waitingFor = 'the call to start';
   #detail: (() => string | undefined) | undefined;
   #lastError: unknown;
@@ -119,15 +116,10 @@ export class Call {
     return Math.min(...[...this.#deadlines].map(({ at }) => at)) - now();
   }
 
-  /** A repeat that the deadline cuts off would turn a refusal into an unknown outcome, so a late one is not sent. */
-  async holdLateRepeat(): Promise<void> {
-    if (this.refusalMs > 0 && this.leftMs() < 2 * this.refusalMs) await until(this.signal, () => () => {});
-  }
-
   /** The time until a wait must start its last look, for that to end before the deadline. */
   untilLastLookMs(lookMs: number): number {
     const ms = this.leftMs() - 2 * lookMs - 100;
-    return this.isWaiting && ms > 0 ? ms : Infinity;
+    return this.wait && ms > 0 ? ms : Infinity;
   }
 
   abort(reason: unknown): void {
@@ -140,8 +132,7 @@ export class Call {
 
   /** A wait gets `defaultMs` from now, unless the caller or a block gave `timeoutMs`. */
   startWait(client?: Client, defaultMs = 600_000): void {
-    this.isWaiting = true;
-    this.hasHadAnswer ||= client !== undefined && hasAnswered(client);
+    this.wait = { client };
     if (this.options.timeoutMs === undefined && !this.block?.timeouts.length) this.expireIn(defaultMs, 'timeoutMs');
   }
 

@@ -2,7 +2,7 @@ import type { Advice, Failure, Outcome } from '../sdk/outcome.js';
 import { quote, relay } from '../util/text.js';
 import { asDeadlineError, type Call } from './call.js';
 import { OutcomeUnknownError } from './errors.js';
-import { type Policy, retry } from './retry.js';
+import { holdLateRepeat, type Policy, retry } from './retry.js';
 
 /** One try of a create call. A workflow adds what its request depends on. */
 export interface Attempt {
@@ -14,8 +14,8 @@ export interface Attempt {
 export interface Identity extends Attempt {
   operation: string;
   groupName?: string | undefined;
-  /** The advice on an unknown outcome, up to its token, in place of the usual one. */
-  howToSettle?: string | undefined;
+  /** The advice on an unknown outcome, in place of the usual one. */
+  howToSettle?: ((clientToken: string | undefined) => string) | undefined;
 }
 
 /** Explains a refused instance profile. */
@@ -41,8 +41,11 @@ export interface Creation<T, A extends Attempt> extends Omit<Identity, 'clientTo
   /** The caller gave the key or token, so an earlier call may have used it. */
   repeatable: boolean;
   diagnosis: Diagnosis;
-  /** Sends one request, and names the attempt if it sent another. `mayExist`: an earlier one may have been carried out. */
-  send(attempt: A, mayExist: boolean): Promise<Outcome<T> & { attempt?: A }>;
+  /**
+   * Sends one request, and names the attempt if it sent another. `mayExist` says that an earlier request may have been
+   * carried out. `hold` must be awaited last, after any queue, since it keeps a late repeat from being sent.
+   */
+  send(attempt: A, mayExist: boolean, hold: () => Promise<void>): Promise<Outcome<T> & { attempt?: A }>;
   recover?(failure: Failure, attempt: A, mayExist: boolean): Promise<Recovery<T, A>>;
   /** Asked for each failure once a request has gone unanswered. Without a token, a repeat may not be safe then. */
   mayRepeat?: ((failure: Failure, advice: Advice | undefined) => boolean) | undefined;
@@ -52,11 +55,12 @@ export function unknownOutcome(
   { operation, clientToken, groupName, howToSettle }: Identity,
   cause: unknown,
 ): OutcomeUnknownError {
-  const advice = clientToken
-    ? `${howToSettle ?? 'Repeat the call with the same input and its idempotencyKey, or else'} ClientToken ${quote(clientToken)}; that creates nothing twice.`
+  const usual = clientToken
+    ? `Repeat the call with the same input and its idempotencyKey, or else ClientToken ${quote(clientToken)}; that creates nothing twice.`
     : groupName
       ? `Repeat the call for group ${quote(groupName)} with ifExists: 'adopt'.`
       : 'Look at the resource before you repeat the call.';
+  const advice = howToSettle?.(clientToken) ?? usual;
   const message = `A ${operation} request went unanswered and may have been carried out. ${relay(cause)} ${advice}`;
   return new OutcomeUnknownError(message, clientToken, groupName, cause);
 }
@@ -77,18 +81,20 @@ export async function create<T, A extends Attempt>(
   const { operation, diagnosis, repeatable, mayRepeat } = creation;
   let attempt = creation.first;
   let unanswered = 0;
+  /** How long the last refusal took, while the next request is a repeat of the refused one. */
+  let refusalMs = 0;
+  const hold = (): Promise<void> => holdLateRepeat(call, refusalMs);
 
   const tryOnce = async (): Promise<Outcome<T>> => {
-    const { attempt: sent = attempt, ...outcome } = await creation.send(attempt, unanswered > 0);
+    const { attempt: sent = attempt, ...outcome } = await creation.send(attempt, unanswered > 0, hold);
     attempt = sent;
-    if (outcome.type === 'unknown') unanswered++;
-    // Once the outcome is unknown, a late repeat can only help.
-    call.refusalMs = outcome.type === 'refused' && unanswered === 0 ? (outcome.tookMs ?? 0) : 0;
     if (outcome.type === 'answered') return outcome;
+    if (outcome.type === 'unknown') unanswered++;
     const next: Recovery<T, A> = (await creation.recover?.(outcome, attempt, unanswered > 0)) ?? outcome;
     attempt = next.attempt ?? attempt;
+    // Once the outcome is unknown, a late repeat can only help.
+    refusalMs = next.type === 'resend' || unanswered > 0 ? 0 : (outcome.tookMs ?? 0);
     if (next.type === 'resend') return tryOnce();
-    if (next.type === 'answered') call.refusalMs = 0;
     if (next.type !== 'disproved') return next;
     unanswered = 0;
     return { type: 'refused', reason: 'other', error: next.error };

@@ -34,6 +34,11 @@ export type EventDetail =
   | { type: 'waiting'; state: string }
   /** A candidate had no room, so the one at this index is tried. The message has the refusal. */
   | { type: 'next-candidate'; candidate: number }
+  /**
+   * `launchFirstAvailable` has seen these live instances under its key, from a launch that is later than the key's first.
+   * A caller whose own check for a duplicate was cut short may be using them.
+   */
+  | { type: 'surplus'; instanceIds: string[]; region: string | undefined }
   /** A group's launch failed for a reason that may pass, such as a shortage. The message has AWS's words. */
   | { type: 'scaling-delayed'; groupName: string }
   /** EC2 launched the instance without its profile, so the profile was associated afterwards. */

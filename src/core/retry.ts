@@ -1,6 +1,7 @@
 import pRetry, { type Options } from 'p-retry';
 import { pacerFor } from '../pacing/pacer.js';
-import type { Client } from '../sdk/client.js';
+import { isNetwork } from '../rules/classify.js';
+import { type Client, hasAnswered } from '../sdk/client.js';
 import {
   type Advice,
   type Budget,
@@ -12,7 +13,7 @@ import {
 } from '../sdk/outcome.js';
 import { type Command, send } from '../sdk/send.js';
 import { now } from '../util/clock.js';
-import { sleep } from '../util/signals.js';
+import { sleep, until } from '../util/signals.js';
 import { relay } from '../util/text.js';
 import { notFoundFor, Spending, usualBudget } from './budget.js';
 import type { Call } from './call.js';
@@ -60,6 +61,17 @@ function extraPauseMs({ retryAfterMs = 0 }: Failure, backoff: Backoff, retries: 
   return Math.max(jitterMs, Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS) - leastMs);
 }
 
+/** The calls that have had an answer, which shows that their endpoint is not mistyped. */
+const answeredCalls = new WeakSet<Call>();
+
+/** A wait has a deadline, and an endpoint that has answered will do so again, so a wait outlasts any network failure. */
+export const OUTAGE: Budget = { key: 'network', ms: Infinity };
+
+function isOutage(call: Call, { reason }: Failure): boolean {
+  if (!call.wait || !isNetwork(reason)) return false;
+  return answeredCalls.has(call) || (call.wait.client !== undefined && hasAnswered(call.wait.client));
+}
+
 /** Repeats `attempt` for as long as its failure's budget allows, and gives the last outcome. Only an abort throws. */
 export async function retry<T>(
   call: Call,
@@ -78,14 +90,14 @@ export async function retry<T>(
   const tryOnce = async (): Promise<void> => {
     startedAt = now();
     const outcome = await (latest = attempt());
-    call.hasHadAnswer ||= isAnswer(outcome);
+    if (isAnswer(outcome)) answeredCalls.add(call);
     if (outcome.type !== 'answered') throw new FailedAttempt(outcome);
   };
   const onFailedAttempt: Options['onFailedAttempt'] = async ({ error, attemptNumber }) => {
     if (!(error instanceof FailedAttempt)) return;
     const { failure } = error;
     const advice = failure.advise?.({ ...call.block?.options, ...call.options });
-    const usual = advice?.overrides ? undefined : usualBudget(call, failure, advice);
+    const usual = advice?.overrides ? undefined : isOutage(call, failure) ? OUTAGE : usualBudget(call, failure, advice);
     const budget = policy(failure, usual ?? advice?.budget, advice);
     if (!budget || !spending.allows(failure, budget)) return;
 
@@ -123,17 +135,30 @@ export async function retry<T>(
   return latest as Promise<Outcome<T>>;
 }
 
-/** Sends one request for a call, unless it is a repeat that comes too late. */
-export const sendFor = <Output>(call: Call, client: Client, command: Command<Output>): Promise<Outcome<Output>> =>
-  call.holdLateRepeat().then(() => send(call.signal, client, command));
+/** A refusal that was slower than this says little about the next one, and the call should not idle for longer. */
+const LONGEST_HOLD_MS = 5000;
 
-/** The same, when the client's pace allows. */
+/**
+ * Comes before a write is repeated, whose refusal took `refusalMs`. A repeat that the deadline cuts off would turn a
+ * refusal into an unknown outcome. So if it may well not end in time, this waits for the deadline instead.
+ */
+export async function holdLateRepeat(call: Call, refusalMs: number): Promise<void> {
+  if (refusalMs > 0 && call.leftMs() < Math.min(2 * refusalMs, LONGEST_HOLD_MS))
+    await until(call.signal, () => () => {});
+}
+
+/** Sends one request when the client's pace allows, and `hold` after that. */
 export const sendPaced = <Output>(
   call: Call,
   client: Client,
   operation: string,
   command: Command<Output>,
-): Promise<Outcome<Output>> => pacerFor(call, client, operation).run(call, () => sendFor(call, client, command));
+  hold?: () => Promise<void>,
+): Promise<Outcome<Output>> =>
+  pacerFor(call, client, operation).run(call, async () => {
+    await hold?.();
+    return send(call.signal, client, command);
+  });
 
 /** Sends a request that is safe to repeat, with retries. Each try needs a new command, as sending marks it. */
 export const request = <Output>(

@@ -43,7 +43,8 @@ export function createLaunchTemplate(
       first: { clientToken },
       repeatable: isRepeatable(call, checked),
       diagnosis: diagnoseProfile(call, operation, data ?? {}),
-      send: () => sendPaced(call, ec2, operation, new CreateLaunchTemplateCommand(request)),
+      send: (_attempt, _mayExist, hold) =>
+        sendPaced(call, ec2, operation, new CreateLaunchTemplateCommand(request), hold),
     });
     return output;
   });

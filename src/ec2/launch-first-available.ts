@@ -5,14 +5,16 @@ import type { SettleOptions } from '../core/options.js';
 import { isRepeatable } from '../core/token.js';
 import { classifyError, read } from '../rules/classify.js';
 import { codeOf } from '../rules/thrown.js';
-import { relay } from '../util/text.js';
+import { quote, relay } from '../util/text.js';
 import { assertFirst } from './candidates/duplicate.js';
-import { findEarlier, tokensByClient } from './candidates/earlier.js';
+import { findEarlier } from './candidates/earlier.js';
 import { about, NoCapacityError } from './candidates/error.js';
+import { KeyLaunches } from './candidates/key-launches.js';
 import { type Candidate, readCandidates } from './candidates/read.js';
+import { type Choice, repeatLaunch } from './candidates/repeat.js';
 import type { InstanceWait } from './instances/wait.js';
 import { finishLaunch, type LaunchOutput } from './launch/finish.js';
-import { type Launched, requestLaunch } from './launch/request.js';
+import { requestLaunch } from './launch/request.js';
 
 /** These limits are on the request's own contents, wherever it goes. */
 const NO_QUOTA = /^(Tag|Filter|SecurityGroupsPer)/;
@@ -28,21 +30,25 @@ function isLackOfRoom(error: unknown): boolean {
   );
 }
 
-async function launchAnywhere(
-  call: Call,
-  candidates: Candidate[],
-  ending: string,
-): Promise<{ candidate: number; launched: Launched }> {
+/** Without a key, a repeat of the list would find no earlier launch, and would take any candidate that has room again. */
+const adviceFor =
+  (candidate: number, isKeyed: boolean) =>
+  (clientToken: string | undefined): string =>
+    isKeyed
+      ? 'To settle it, repeat this call with the same candidates and key. The repeat finds that launch, or names any duplicate.'
+      : `To settle it, call runInstances with the client and input of candidate ${candidate}, and ClientToken ${quote(clientToken)}; that creates nothing twice.`;
+
+async function launchAnywhere(call: Call, candidates: Candidate[], ending: string): Promise<Choice> {
   const refusals: Error[] = [];
-  for (const [candidate, { client, input }] of candidates.entries()) {
+  const isKeyed = candidates.every(({ input }) => isRepeatable(call, input));
+  for (const [candidate, source] of candidates.entries()) {
     if (candidate > 0) {
       const message = `Candidate ${candidate - 1} has no room, so candidate ${candidate} is next: ${relay(refusals.at(-1))}`;
       call.emit({ type: 'next-candidate', candidate }, message);
     }
-    // A repeat of the list may come before this launch shows, and would then take a candidate that has room again.
-    const howToSettle = `To settle it, call runInstances with the client and input of candidate ${candidate}, and`;
+    const howToSettle = adviceFor(candidate, isKeyed);
     try {
-      return { candidate, launched: await requestLaunch(call, client, input, { howToSettle }) };
+      return { source, launched: await requestLaunch(call, source.client, source.input, { howToSettle }), isNew: true };
     } catch (error) {
       about(call, candidate, error);
       if (!isLackOfRoom(error)) throw error;
@@ -55,7 +61,8 @@ async function launchAnywhere(
 /**
  * Launches the first candidate that has room, once, as {@link runInstances} would. It goes on to the next only after
  * a refusal that concerns one place, such as for capacity, a full subnet, a Spot price or a quota. With an
- * `idempotencyKey` it first looks on every client for an earlier launch, and gives that. It looks again after a launch.
+ * `idempotencyKey` it first looks on every client for an earlier launch, and gives that. After a launch of its own it
+ * looks again, in case another call with the key has launched too.
  *
  * @returns What `runInstances` gives, and `candidate`, the index that launched.
  * @throws {@link NoCapacityError} if none has room; {@link InstanceStateError}, `'duplicate'`, if the second look
@@ -68,12 +75,16 @@ export function launchFirstAvailable(
   return withCall('create', options, async (call) => {
     const checked = await readCandidates(call, candidates);
     const repeatable = checked.some(({ input }) => isRepeatable(call, input));
-    const earlier = repeatable ? await findEarlier(call, checked) : undefined;
-    const { candidate, launched } =
-      earlier ?? (await launchAnywhere(call, checked, nothingWas('launched', repeatable)));
-    const { client, input } = checked[candidate] as Candidate;
-    const mayBeSecond = !earlier && checked.length > 1 && isRepeatable(call, input);
-    const check = mayBeSecond ? (wait: InstanceWait) => assertFirst(wait, tokensByClient(call, checked)) : undefined;
+    const launches = repeatable ? new KeyLaunches(call, checked) : undefined;
+    const earlier = launches && (await findEarlier(call, checked, launches));
+    const { source, launched, isNew } = earlier
+      ? await repeatLaunch(call, checked, earlier, launches)
+      : await launchAnywhere(call, checked, nothingWas('launched', repeatable));
+
+    const { client, input } = source;
+    const candidate = checked.indexOf(source);
+    const mayBeSecond = launches && isNew && (earlier || checked.length > 1) && isRepeatable(call, input);
+    const check = mayBeSecond ? (wait: InstanceWait) => assertFirst(wait, launched.output, launches) : undefined;
     const output = await finishLaunch(call, client, input, launched, check).catch((error: unknown) =>
       Promise.reject(about(call, candidate, error)),
     );

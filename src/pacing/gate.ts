@@ -1,4 +1,4 @@
-import type { Failure, Outcome } from '../sdk/outcome.js';
+import { borrowed, type Failure, type Outcome } from '../sdk/outcome.js';
 import { now } from '../util/clock.js';
 import { until } from '../util/signals.js';
 import type { Pacer } from './pacer.js';
@@ -28,12 +28,12 @@ class Gate {
         this.#waiting.add(wake);
         return () => this.#waiting.delete(wake);
       });
-      if (refusal) return { ...refusal, queuedMs: now() - arrivedAt };
+      if (refusal) return { ...borrowed(refusal), queuedMs: now() - arrivedAt };
     }
     const attempt = async (): Promise<Outcome<T>> => {
       // The gate may have closed while this call was queued.
       const refusal = this.#stops(call);
-      if (refusal) return refusal;
+      if (refusal) return borrowed(refusal);
       const silence = this.#probe === call ? setTimeout(() => this.resign(call), PROBE_SILENCE_MS) : undefined;
       const outcome = await send().finally(() => clearTimeout(silence));
       this.#note(call, outcome, pacer);
@@ -60,7 +60,7 @@ class Gate {
       [this.#refusalsToClose, this.#closedBy, this.#probe] = [REFUSALS_TO_CLOSE_AGAIN, undefined, undefined];
     } else if (outcome.reason === 'profile' || outcome.reason === 'throttled') {
       // The other calls have sent nothing, whatever became of this request.
-      const { reason, error, profile, retryAfterMs, tookMs, advise } = outcome;
+      const { reason, error, profile, retryAfterMs, tookMs, advise } = borrowed(outcome);
       const isStalled = reason === 'throttled' && pacer.isStalled();
       shared = { type: 'refused', unsent: true, reason, error, profile, retryAfterMs, tookMs, isStalled, advise };
       if (outcome.reason === 'profile' && --this.#refusalsToClose <= 0) {

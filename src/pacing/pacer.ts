@@ -1,4 +1,4 @@
-import { type Failure, isAnswer, type Outcome } from '../sdk/outcome.js';
+import { borrowed, type Failure, isAnswer, type Outcome } from '../sdk/outcome.js';
 import { now } from '../util/clock.js';
 import { until } from '../util/signals.js';
 import { type Bucket, Rate } from './rate.js';
@@ -20,6 +20,8 @@ function bucketOf(operation: string): Bucket {
 
 /** Throttles with nothing in between for this long will not lift. */
 const STALL_MS = 600_000;
+/** A throttled call tries again sooner than this, so after a longer gap the earlier throttles say nothing. */
+const LONGEST_GAP_MS = 120_000;
 
 /** Whoever waits for a turn. One that is known to have no deadline leaves the queue when the client has stalled. */
 type Sender = Pick<Member, 'signal'> & { readonly hasDeadline?: boolean };
@@ -34,8 +36,8 @@ export class Pacer {
   #countedAt = now();
   #turns = 0;
   #inFlight = 0;
-  /** The first throttle since a request got through. */
-  #throttledAt: number | undefined;
+  /** The first and the latest of the throttles in a row. */
+  #throttled: { since: number; lastAt: number } | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(bucket: Bucket) {
@@ -65,8 +67,8 @@ export class Pacer {
       this.#rate.accepted(sentAt, this.#waiting() > 0, this.#inFlight);
       if (this.#rate.doubling) this.#credits += this.#waiting() > 0 ? 2 : 1;
     }
-    if (failure?.reason === 'throttled') this.#throttledAt ??= now();
-    else if (isAnswer(outcome)) this.#throttledAt = undefined;
+    if (failure?.reason === 'throttled') this.#throttled = { since: this.#throttledSince(), lastAt: now() };
+    else if (isAnswer(outcome)) this.#throttled = undefined;
     const isStalled = failure?.reason === 'throttled' && this.isStalled();
     if (isStalled)
       this.#dismiss({ type: 'refused', unsent: true, reason: 'throttled', error: failure.error, isStalled });
@@ -75,12 +77,16 @@ export class Pacer {
   }
 
   isStalled(): boolean {
-    return now() - (this.#throttledAt ?? Infinity) >= STALL_MS;
+    return now() - this.#throttledSince() >= STALL_MS;
+  }
+
+  #throttledSince(): number {
+    return this.#throttled && now() - this.#throttled.lastAt <= LONGEST_GAP_MS ? this.#throttled.since : now();
   }
 
   #dismiss(stall: Failure): void {
     for (const queue of this.#queues) {
-      for (const [go, { hasDeadline = true }] of queue) if (!hasDeadline && queue.delete(go)) go(stall);
+      for (const [go, { hasDeadline = true }] of queue) if (!hasDeadline && queue.delete(go)) go(borrowed(stall));
     }
   }
 

@@ -184,9 +184,9 @@ async function run(
     launch.requests += Number(route.sendsOnce);
     return route.next(args);
   };
-  const send = async (): Promise<Outcome<Result>> => {
+  const send = async (hold: () => Promise<void>): Promise<Outcome<Result>> => {
     lift?.();
-    await call.holdLateRepeat();
+    await hold();
     const outcome = await exchange(call.signal, attempt, ({ output }) => output);
     if (outcome.type === 'answered') return outcome;
     state.failure = outcome;
@@ -200,7 +200,7 @@ async function run(
     first: identity,
     repeatable,
     diagnosis: options.wait === false ? NO_DIAGNOSIS : diagnoseProfile(call, operation, args.input),
-    send: () => pacerFor(call, route.client, operation).run(call, send),
+    send: (_attempt, _mayExist, hold) => pacerFor(call, route.client, operation).run(call, () => send(hold)),
     // "Already exists" is true whoever made the group, and code that was written for the bare SDK waits for it.
     recover: (failure) =>
       Promise.resolve(failure.reason === 'group-exists' ? { ...failure, type: 'disproved' } : failure),

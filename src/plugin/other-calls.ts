@@ -3,7 +3,7 @@ import { type Call, TimeUp, withCall } from '../core/call.js';
 import { unknownOutcome } from '../core/create.js';
 import { endedBy, timeLimitOf } from '../core/limit.js';
 import { copyOptions } from '../core/options.js';
-import { type Backoff, NEARLY_FLAT, type Policy, retry } from '../core/retry.js';
+import { type Backoff, holdLateRepeat, NEARLY_FLAT, type Policy, retry } from '../core/retry.js';
 import { onlyReads } from '../rules/naming.js';
 import { codeOf } from '../rules/thrown.js';
 import { failureOf } from '../sdk/failure.js';
@@ -101,11 +101,12 @@ function planWait(
 
   const repeat = async (call: Call): Promise<Result> => {
     call.abortWith(abortSignalIn(context));
+    let refusalMs = 0;
     const attempt = async (): Promise<Outcome<Result>> => {
       const known = first;
       first = undefined;
       if (known) return known;
-      if (!onlyReads(operation)) await call.holdLateRepeat();
+      if (!onlyReads(operation)) await holdLateRepeat(call, refusalMs);
       state.isOurs = ({ reason, error }) => reason === 'throttled' || codeOf(error) === codeOf(race?.error);
       try {
         return answered(await abortable(call.signal, next(args)));
@@ -116,7 +117,7 @@ function planWait(
       }
     };
     const policy: Policy = ({ tookMs = 0 }, _, latest) => {
-      call.refusalMs = tookMs;
+      refusalMs = tookMs;
       return latest?.budget;
     };
     try {

@@ -49,3 +49,14 @@ export const wordingOf = (error: unknown): string =>
     .replace(/\s\s+|[^\S ]/g, ' ')
     .trim()
     .slice(0, 4000);
+
+/** A copy of an error, for another call. Each call marks the error that it throws, so no two may share one. */
+export function copyOfError(error: unknown): unknown {
+  if (typeof error !== 'object' || error === null) return error;
+  const copy = Object.setPrototypeOf(new Error(), Object.getPrototypeOf(error) as object | null) as Error;
+  // V8's getter of `stack` works only on its own error.
+  Object.defineProperties(copy, Object.getOwnPropertyDescriptors(error)).stack = (error as Error).stack;
+  const form = forms.get(error);
+  if (form) forms.set(copy, form);
+  return copy;
+}

@@ -1,4 +1,5 @@
 import { abortable } from '../util/signals.js';
+import { isStubbed, isSurelyReal } from './stub.js';
 
 /** The little that we need of an SDK client. A test's bare `{ send }` has no configuration. */
 export interface Client {
@@ -37,10 +38,6 @@ export async function hasCustomEndpoint(client: Client, signal: AbortSignal): Pr
   return Boolean(await settingOf(signal, () => serviceConfiguredEndpoint?.()));
 }
 
-/** A real client inherits `send` from the SDK's base class. Mocking libraries set it on the client or its class. */
-export const isStubbed = (client: Client): boolean =>
-  [client, Object.getPrototypeOf(client) as object].some((holder) => Object.hasOwn(holder, 'send'));
-
 /**
  * Where a call's requests go: calls share requests only under the same `sharer` and `region`. One client may serve a
  * region for each caller, as from AsyncLocalStorage. A stub expects each call's own request.
@@ -49,7 +46,7 @@ export async function destinationOf(
   client: Client,
   call: { signal: AbortSignal },
 ): Promise<{ sharer: object; region: string | undefined }> {
-  return { sharer: isStubbed(client) ? call : client, region: await regionOf(client, call.signal) };
+  return { sharer: isSurelyReal(client) ? client : call, region: await regionOf(client, call.signal) };
 }
 
 /** The clients whose endpoint has answered, and by how much its clock is ahead, if it has said. */

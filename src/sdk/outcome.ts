@@ -1,4 +1,5 @@
 import { isNetwork, type Reading } from '../rules/classify.js';
+import { copyOfError } from '../rules/thrown.js';
 
 /**
  * The write that explains a refusal.
@@ -72,6 +73,9 @@ export interface Failure extends Reading {
 export type Outcome<T> = { type: 'answered'; output: T } | Failure;
 
 export const answered = <T>(output: T): Outcome<T> => ({ type: 'answered', output });
+
+/** One call's failure, for another call to take as its own. */
+export const borrowed = (failure: Failure): Failure => ({ ...failure, error: copyOfError(failure.error) });
 
 /** Whether the endpoint spoke, if only to refuse. */
 export const isAnswer = (outcome: Outcome<unknown>): boolean =>

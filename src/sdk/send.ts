@@ -2,6 +2,7 @@ import { type Client, noteAnswer } from './client.js';
 import { isAnswer, type Outcome } from './outcome.js';
 import { namesOf, schemasOf } from './schema.js';
 import { valuesIn } from './secrets.js';
+import { noteRequest } from './stub.js';
 import { exchange, type Handler, INNERMOST, transmit, type Wire } from './wire.js';
 
 /** Set on the middleware context of our own requests, so that the plugin, of any installed copy, does not retry them. */
@@ -28,10 +29,12 @@ export async function send<Output>(
   command: Command<Output>,
 ): Promise<Outcome<Output>> {
   let seen: Wire | undefined;
+  let ranMiddleware = false;
   const attempt = (wire: Wire): Promise<Output> => {
     seen = wire;
     wire.values = () => valuesIn(namesOf(command).operation, schemasOf(command.schema).input, command.input);
     const noRetries = (next: Handler, context: Record<string, unknown>): Handler => {
+      noteRequest(client, (ranMiddleware = true));
       context[OWN_REQUEST] = wire;
       wire.preparing = true;
       return (args) => {
@@ -48,6 +51,8 @@ export async function send<Output>(
     return client.send(command as never, { abortSignal: wire.stop.signal }) as Promise<Output>;
   };
   const outcome = await exchange(signal, attempt);
+  // A wrapper may throw before it passes a request on, so only an answer shows a stub.
+  if (outcome.type === 'answered' && !ranMiddleware) noteRequest(client, false);
   if (seen?.reply && isAnswer(outcome)) noteAnswer(client, seen.reply.headers.date);
   return outcome;
 }

@@ -1,8 +1,7 @@
 import { withCall } from '../core/call.js';
 import { issue } from '../core/errors.js';
 import type { SettleOptions } from '../core/options.js';
-import type { Policy } from '../core/retry.js';
-import { isNetwork } from '../rules/classify.js';
+import { OUTAGE, type Policy } from '../core/retry.js';
 import { isNetworkError } from '../rules/launch.js';
 import { asText, fieldsOf } from '../rules/thrown.js';
 import { failureOf } from '../sdk/failure.js';
@@ -67,7 +66,7 @@ export function waitFor<T>(
     const policy: Policy = (failure, usual) => {
       const { reason } = failure;
       // The client has made its own tries, so an endpoint that never answered gets no more.
-      const isOutage = isNetwork(reason) && call.hasHadAnswer;
+      const isOutage = usual === OUTAGE;
       return throughServerErrors(
         failure,
         isOutage || reason === 'throttled' || reason === 'contention' ? usual : undefined,

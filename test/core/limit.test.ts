@@ -3,6 +3,7 @@ import * as EC2 from '@aws-sdk/client-ec2';
 import * as settle from 'aws-settle';
 import { describe, expect, test, vi } from 'vitest';
 import { group, groupWorld } from '../support/groups.js';
+import { behind, ec2Error } from '../support/proxy.js';
 import { services } from '../support/services.js';
 import {
   contextWith,
@@ -13,6 +14,7 @@ import {
   plugged,
   PROFILE_REFUSAL,
   refusal,
+  success,
   tagged,
   useVirtualTime,
   withProfile,
@@ -125,7 +127,72 @@ describe.each([
   });
 });
 
+describe('before a deadline', () => {
+  const lambda = () => ({ lambdaContext: contextWith(3000) });
+
+  test('a slow refusal does not keep the next candidate from being sent', async () => {
+    const { aws, ec2: client } = world({ latencyMs: 800 });
+    aws.inject({ effect: { code: 'InsufficientInstanceCapacity', message: 'None.', status: 500 } });
+    const candidates = ['subnet-a', 'subnet-b'].map((SubnetId) => ({ client, input: { ...plain, SubnetId } }));
+    expect(await outcome(settle.launchFirstAvailable(candidates, lambda()))).toMatchObject({ value: { candidate: 1 } });
+  });
+
+  test('nor the launch without its tags', async () => {
+    const { aws, ec2 } = world({ latencyMs: 800, tagsAtLaunch: 'refused' });
+    await outcome(runInstances(ec2, tagged, lambda()));
+    expect(aws.instances()).toHaveLength(1);
+  });
+
+  /** The first request is refused after `refusalMs`, and any other is answered after `nextMs`. */
+  function slow(refusalMs: number, nextMs: number) {
+    return behind(world({ latencyMs: 0 }), async ({ count }) => {
+      await new Promise((resolve) => setTimeout(resolve, count === 1 ? refusalMs : nextMs));
+      return count === 1 ? ec2Error(400, PROFILE_REFUSAL.code, PROFILE_REFUSAL.message) : undefined;
+    }).ec2;
+  }
+
+  test('one very slow refusal holds back a repeat only in the last seconds', async () => {
+    expect((await outcome(runInstances(slow(40_000, 100), plain, { timeoutMs: 50_000 }))).ok).toBe(true);
+  });
+
+  test('a repeat is held back if it might be a little slower than the refusal was', async () => {
+    const { error } = await failure(runInstances(slow(2000, 3000), plain, { timeoutMs: 5200 }));
+    expect(error.name).toBe('DeadlineError');
+  });
+});
+
 describe('a throttle that never lifts', () => {
+  test.each([
+    ['in the queue', plain, 0],
+    ['behind a probe', withProfile(), 30],
+  ])('gives each call that waits %s an error of its own', async (_, input, after) => {
+    const { aws, ec2: client } = world();
+    const full = behind(world(), () => ec2Error(500, 'InsufficientInstanceCapacity')).ec2;
+    aws.inject({ effect: 'throttled', after, times: Infinity });
+    const candidates = [full, client].map((one) => ({ client: one, input }));
+    const errors = await success(
+      many(40, (i) => settle.launchFirstAvailable(candidates.slice(i % 2)).catch((error) => error)),
+    );
+    expect(errors.map(({ candidate }) => candidate)).toEqual(errors.map((_, i) => 1 - (i % 2)));
+    for (const error of errors) {
+      expect(error).toBeInstanceOf(EC2.EC2ServiceException);
+      expect(error.stack).toContain(error.message);
+    }
+  });
+
+  test('is not two throttles that are eleven minutes apart', async () => {
+    const { aws, ec2 } = world({ bootMs: 2_000_000 });
+    // This call keeps the client's pace for launches alive.
+    const booting = runInstances(ec2, plain, { until: 'running', timeoutMs: 700_000, intervalMs: 60_000 });
+    await vi.advanceTimersByTimeAsync(1000);
+    aws.inject({ action: 'RunInstances', effect: 'throttled' });
+    await failure(runInstances(ec2, plain, { timeoutMs: 300 }));
+    await vi.advanceTimersByTimeAsync(660_000);
+    aws.inject({ action: 'RunInstances', effect: 'throttled' });
+    expect((await outcome(runInstances(ec2, plain))).ok).toBe(true);
+    await failure(booting);
+  });
+
   test.each([
     ['runInstances', (ec2) => runInstances(ec2, plain)],
     ['the plugin', (ec2) => ec2.send(new EC2.RunInstancesCommand(plain))],

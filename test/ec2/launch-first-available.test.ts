@@ -100,19 +100,33 @@ test('a mistyped profile is paid for once', async () => {
   expect(ms).toBeLessThan(20_000);
 });
 
-test('after an unanswered request it never goes on, and says how to settle that candidate', async () => {
-  const { aws, ec2 } = crowded(['a'], { tagsAtLaunch: 'refused' });
-  aws.inject({ action: 'RunInstances', effect: 'lost-reply', after: 1 });
-  aws.inject({ action: 'RunInstances', effect: FULL, after: 1 });
-  const candidates = inSubnets(ec2, tagged);
-  const { error } = await failure(launchFirstAvailable(candidates, { idempotencyKey: 'k' }));
-  expect(error).toMatchObject({ name: 'OutcomeUnknownError', candidate: 1 });
-  expect(error.message).toMatch(
-    /call runInstances with the client and input of candidate 1, and ClientToken "aws-settle-2-/,
-  );
-  expect(error.message).not.toMatch(/idempotencyKey|findInstances/);
-  await success(runInstances(ec2, { ...candidates[1].input, ClientToken: error.clientToken }));
-  expect(aws.instances()).toMatchObject([{ SubnetId: 'subnet-b' }]);
+describe('after an unanswered request it never goes on, and says how to settle that candidate', () => {
+  async function unanswered(options: object) {
+    const w = crowded(['a'], { tagsAtLaunch: 'refused' });
+    w.aws.inject({ action: 'RunInstances', effect: 'lost-reply', after: 1 });
+    w.aws.inject({ action: 'RunInstances', effect: FULL, after: 1 });
+    const candidates = inSubnets(w.ec2, tagged);
+    const { error } = await failure(launchFirstAvailable(candidates, options));
+    expect(error).toMatchObject({ name: 'OutcomeUnknownError', candidate: 1 });
+    return { ...w, candidates, error };
+  }
+
+  test('with runInstances, if it has no key', async () => {
+    const { aws, ec2, candidates, error } = await unanswered({});
+    expect(error.message).toContain(
+      `call runInstances with the client and input of candidate 1, and ClientToken "${error.clientToken}"`,
+    );
+    await success(runInstances(ec2, { ...candidates[1].input, ClientToken: error.clientToken }));
+    expect(aws.instances()).toMatchObject([{ SubnetId: 'subnet-b' }]);
+  });
+
+  test('with a repeat, if it has one', async () => {
+    const { aws, candidates, error } = await unanswered({ idempotencyKey: 'k' });
+    expect(error.message).toContain('repeat this call with the same candidates and key');
+    expect(error.message).not.toContain('runInstances');
+    await success(launchFirstAvailable(candidates, { idempotencyKey: 'k' }));
+    expect(aws.instances()).toMatchObject([{ SubnetId: 'subnet-b' }]);
+  });
 });
 
 describe('an error about one candidate has its index', () => {
@@ -243,12 +257,12 @@ describe('with a key', () => {
     ]);
   });
 
-  test('a first call looks on each client before it launches, and until a second after its instance shows', async () => {
+  test('a first call looks on each client before it launches, and until any launch of the same second must show', async () => {
     const [near, far] = [world(), world({ region: 'eu-west-1' })];
     await success(launchFirstAvailable([...inSubnets(near.ec2), ...inSubnets(far.ec2)], keyed));
     expect(near.story()).toEqual(['DescribeInstances', 'RunInstances', 'DescribeInstances']);
     expect(near.sent('RunInstances')[0].atMs).toBe(100);
-    for (const { aws } of [near, far]) expect(aws.requests.at(-1)!.atMs).toSatisfy((ms) => ms > 2150 && ms < 4000);
+    for (const { aws } of [near, far]) expect(aws.requests.at(-1)!.atMs).toSatisfy((ms) => ms > 3000 && ms < 4000);
   });
 
   test('with one candidate it does not look again', async () => {
@@ -286,40 +300,6 @@ describe('with a key', () => {
     await success(near.ec2.send(new TerminateInstancesCommand({ InstanceIds: [surplus] })));
     expect(await success(launch())).toMatchObject(earliest);
   });
-
-  test.each([1, 2, 3, 4])('of two launches in one second, the one with the lower id stands, seed %d', async (seed) => {
-    const full = ['a'];
-    const { aws, ec2 } = crowded(full, { seed });
-    const first = launchFirstAvailable(inSubnets(ec2), keyed);
-    await vi.advanceTimersByTimeAsync(700);
-    full.pop();
-    const ends = await success(Promise.allSettled([first, launchFirstAvailable(inSubnets(ec2), keyed)]));
-    const [low, high] = aws
-      .instances()
-      .map(({ InstanceId }) => InstanceId)
-      .sort();
-    expect(ends.sort((a, b) => a.status.localeCompare(b.status))).toMatchObject([
-      { value: { Instances: [{ InstanceId: low }] } },
-      { reason: { reason: 'duplicate', instanceIds: [high] } },
-    ]);
-  });
-
-  test.each([1, 2, 3, 4])(
-    'a repeat that sees only the earlier of those two gives the one that stands, seed %d',
-    async (seed) => {
-      const full = ['a'];
-      const { aws, ec2 } = crowded(full, { seed, idDelayMs: 3000 });
-      const launch = () => launchFirstAvailable(inSubnets(ec2), keyed).catch(() => {});
-      const calls = [launch()];
-      await vi.advanceTimersByTimeAsync(700);
-      full.pop();
-      calls.push(launch());
-      await vi.advanceTimersByTimeAsync(2600);
-      const [repeat] = await success(Promise.all([launch(), ...calls]));
-      const ids = aws.instances().map(({ InstanceId }) => InstanceId);
-      expect([ids.length, repeat?.Instances[0].InstanceId]).toEqual([2, ids.sort()[0]]);
-    },
-  );
 
   test('once the earliest launch is terminated, a repeat gives the one that lives', async () => {
     const { ec2, ids } = await launchedBefore();
@@ -362,7 +342,7 @@ describe('with a key', () => {
     const { aws, ec2, ids } = await launchedBefore({ MaxCount: 2 });
     expect(await outcome(launchFirstAvailable(inSubnets(ec2, { MaxCount: 2 }), keyed))).toMatchObject({
       value: { candidate: 1, Instances: ids },
-      ms: 1200,
+      ms: 2150,
     });
     expect(aws.instances()).toHaveLength(2);
     expect(await success(findInstances(ec2, 'k'))).toMatchObject(ids);

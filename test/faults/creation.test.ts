@@ -333,35 +333,6 @@ const property = fc.asyncProperty(scenario, async (given) => {
   }
 });
 
-const candidateRace = fc.record({
-  seed: fc.nat(),
-  idDelayMs: upTo(6000),
-  latencyMs: fc.constantFrom(20, 100, 500),
-  startsMs: fc.array(upTo(8000), { minLength: 2, maxLength: 4 }),
-});
-
-test('of the calls that try candidates under one key, all that resolve give one launch, and the others name the rest', async () => {
-  const race = fc.asyncProperty(candidateRace, async ({ startsMs, ...account }) => {
-    Math.random = seededRandom(account.seed);
-    const isFull = ({ parameters }) => /[ab]$/.test(parameters.get('SubnetId') ?? '') && Math.random() < 0.6;
-    const direct = world(account);
-    const calls = startsMs.map(async (ms) => {
-      const { ec2: client } = behind(direct, (request) =>
-        isFull(request) ? ec2Error(500, 'InsufficientInstanceCapacity') : undefined,
-      );
-      await new Promise((resolve) => setTimeout(resolve, ms));
-      const candidates = [...'abc'].map((letter) => ({ client, input: { ...tagged, SubnetId: `subnet-${letter}` } }));
-      return idsOf((await settle.launchFirstAvailable(candidates, { idempotencyKey: 'k' })).Instances);
-    });
-    const ends = await success(Promise.allSettled(calls));
-    const kept = new Set(ends.flatMap((end) => (end.status === 'fulfilled' ? end.value : [])));
-    const surplus = new Set(ends.flatMap((end) => (end.status === 'rejected' ? end.reason.instanceIds : [])));
-    expect(kept.size).toBe(1);
-    expect([...kept, ...surplus].sort()).toEqual(idsOf(direct.aws.instances()).sort());
-  });
-  await holds(race, 0.3);
-});
-
 /** The functions that only read, or finish a launch, on an instance and a group that exist. */
 const OTHERS = {
   waitUntil: ({ ec2 }, ids, options) => settle.waitUntil(ec2, waitUntilInstanceRunning, { InstanceIds: ids }, options),

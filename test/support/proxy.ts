@@ -41,6 +41,7 @@ export function behind(w: World, proxy: (request: Passing) => unknown, settings:
   return {
     ...w,
     counts,
+    config,
     ec2: new EC2Client(config),
     iam: new IAMClient(config),
     autoScaling: new AutoScalingClient(config),
@@ -54,3 +55,28 @@ export function skewed({ response }: ReturnType<typeof reply>, aheadMs: number) 
   return reply(response.statusCode, body, { ...response.headers, date: new Date(Date.now() + aheadMs).toUTCString() });
 }
 export const CORRECTS_SKEW = { disableClockSkewCorrection: false };
+
+/** A proxy under which each instance shows in DescribeInstances only this long after its launch. */
+export const showingLate =
+  (w: Pick<World, 'aws'>, delayMs: (instance) => number) =>
+  async ({ action, forward }: Passing) => {
+    if (action !== 'DescribeInstances') return undefined;
+    const { response } = await forward();
+    const isLate = (one) => Date.now() < Number(one.LaunchTime) + delayMs(one);
+    let body = String(response.body);
+    for (const { InstanceId } of w.aws.instances().filter(isLate)) {
+      const at = body.indexOf(`<instanceId>${InstanceId}</instanceId>`);
+      if (at >= 0) body = withoutItemAt(body, at);
+    }
+    return reply(response.statusCode, body, response.headers);
+  };
+
+/** Cuts out the innermost `<item>` that holds a position. */
+function withoutItemAt(xml: string, at: number) {
+  const starts: number[] = [];
+  for (const { 0: tag, index } of xml.matchAll(/<\/?item>/g)) {
+    const start = tag === '<item>' ? void starts.push(index) : starts.pop()!;
+    if (start !== undefined && start < at && at < index) return xml.slice(0, start) + xml.slice(index + tag.length);
+  }
+  return xml;
+}

@@ -9,7 +9,7 @@ import type { Call } from '../../core/call.js';
 import { endedBy } from '../../core/limit.js';
 import { AGAIN, poll } from '../../core/poll.js';
 import { type Policy, request } from '../../core/retry.js';
-import { isStubbed } from '../../sdk/client.js';
+import { isStubbed } from '../../sdk/stub.js';
 import { outputOf } from '../../sdk/outcome.js';
 import { listOf, relay } from '../../util/text.js';
 import { type Capacity, type Demand, demandsOn, fleetIds, launchedCapacity } from './capacity.js';

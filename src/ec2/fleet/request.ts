@@ -7,13 +7,14 @@ import {
 import { type Call, replyOf } from '../../core/call.js';
 import { type Attempt, create, nothingWas } from '../../core/create.js';
 import { endedBy, timeLimitOf } from '../../core/limit.js';
-import { onlyThrottles, sendFor } from '../../core/retry.js';
+import { onlyThrottles } from '../../core/retry.js';
 import { deriveToken, isRepeatable, tokenFor } from '../../core/token.js';
 import { diagnoseProfile } from '../../iam/diagnosis.js';
 import { pacerFor } from '../../pacing/pacer.js';
 import { read } from '../../rules/classify.js';
 import type { Reason } from '../../rules/launch.js';
 import { type Failure, noAnswer, type Outcome } from '../../sdk/outcome.js';
+import { send } from '../../sdk/send.js';
 import { now } from '../../util/clock.js';
 import { fleetIds, targetOf } from './capacity.js';
 import { describeFleet } from './count.js';
@@ -68,7 +69,7 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
     // A stored format: see docs/architecture.md.
     const ClientToken = step === 0 ? clientToken : deriveToken(clientToken, 'fleet', String(step));
     const sentAt = now();
-    const outcome = await sendFor(call, ec2, new CreateFleetCommand({ ...input, ClientToken }));
+    const outcome = await send(call.signal, ec2, new CreateFleetCommand({ ...input, ClientToken }));
     if (outcome.type !== 'answered') return outcome;
     const output = replyOf(call, operation, outcome.output);
     if (fleetIds(output).length > 0) return outcome;
@@ -82,7 +83,7 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
     first: { clientToken, step: 0, catchingUp: repeatable },
     repeatable,
     diagnosis: diagnoseProfile(call, operation, input),
-    send: (attempt) => pacer.run(call, () => sendOnce(attempt)),
+    send: (attempt, _, hold) => pacer.run(call, () => hold().then(() => sendOnce(attempt))),
     async recover(failure, attempt) {
       const id = failure.error instanceof FleetError ? failure.error.output.FleetId : undefined;
       if (!id || failure.reason === 'other') return failure;

@@ -31,7 +31,11 @@ export class InstanceWait {
     readonly ids: string[],
     launched: Instance[] = [],
   ) {
-    for (const instance of launched) this.#seen.set(instance.InstanceId, instance);
+    this.update(launched);
+  }
+
+  update(described: Instance[]): void {
+    for (const instance of described) this.#seen.set(instance.InstanceId, instance);
   }
 
   /** Those that have shown, as last described, in the order of `ids`. */

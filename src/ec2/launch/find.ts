@@ -4,9 +4,10 @@ import type { Call } from '../../core/call.js';
 import { type Found, orThrow } from '../../core/lookup.js';
 import { AGAIN, poll } from '../../core/poll.js';
 import { onlyThrottles } from '../../core/retry.js';
-import { awsTime, isStubbed } from '../../sdk/client.js';
+import { awsTime } from '../../sdk/client.js';
+import { isStubbed } from '../../sdk/stub.js';
 import { RESERVATIONS_BY_TOKEN } from '../instances/describe.js';
-import { idsOf, isDead, launchedAt } from '../instances/state.js';
+import { isDead, launchedAt } from '../instances/state.js';
 import { familyOf, filterValueOf } from './token.js';
 
 /** The instances of one launch, dead ones too, as far as they have shown. */
@@ -14,27 +15,40 @@ export type FoundLaunch = Reservation & { Instances: [Instance, ...Instance[]] }
 
 export const isLive = ({ Instances }: FoundLaunch): boolean => !Instances.every(isDead);
 
+/** What tells a launch from any other, whichever of its instances have shown. A fake may give only the token. */
+export const launchKey = ({ ReservationId, Instances }: Reservation): string =>
+  `${ReservationId} ${Instances?.[0]?.ClientToken}`;
+
+const startOf = ({ Instances }: FoundLaunch): number => Math.min(...Instances.map(launchedAt));
+
 /**
- * Orders a key's launches, so that every caller picks the same one: live before dead, then by time, then by id. Only
- * whole seconds count, which is how AWS gives the time.
+ * Orders a key's launches, so that every caller picks the same one: live before dead, then by time, then by
+ * reservation. Only whole seconds count, which is how AWS gives the time.
  */
 export function byPrecedence(a: FoundLaunch, b: FoundLaunch): number {
-  const second = ({ Instances }: FoundLaunch): number => Math.floor(Math.min(...Instances.map(launchedAt)) / 1000);
-  const [one = '', other = ''] = [a, b].map(({ Instances }) => idsOf(Instances).sort()[0]);
+  const second = (launch: FoundLaunch): number => Math.floor(startOf(launch) / 1000);
+  const [one, other] = [launchKey(a), launchKey(b)];
   return Number(isLive(b)) - Number(isLive(a)) || second(a) - second(b) || Number(one > other) - Number(one < other);
 }
 
-/** A launch in the same second can come first by its id, and shows up to this much later. */
-export const SAME_SECOND_MS = 1000;
+/** How much longer than another a launch may take to show. */
+const SHOWING_SPREAD_MS = 1000;
 
-/** A launch can come in several pieces: on several pages, or from several looks. The later piece is the newer. */
-function joined(pieces: Reservation[]): FoundLaunch[] {
-  const launches = new Map<unknown, FoundLaunch>();
+/** How long after a launch has shown another may still show that comes before it: one from later in the same second. */
+export const rivalsShowWithinMs = (launch: FoundLaunch): number =>
+  1000 - (startOf(launch) % 1000 || 0) + SHOWING_SPREAD_MS;
+
+/**
+ * Puts together the pieces of each launch, from several pages or looks, and gives the launches by precedence. A later
+ * piece is taken to be newer, but an instance that has shown as dead stays so, since a replica may be behind.
+ */
+export function joined(pieces: Reservation[]): FoundLaunch[] {
+  const launches = new Map<string, FoundLaunch>();
   for (const piece of pieces) {
-    const key = piece.ReservationId ?? piece.Instances?.[0]?.ClientToken;
-    const all = [...(launches.get(key)?.Instances ?? []), ...(piece.Instances ?? [])];
+    const known = launches.get(launchKey(piece))?.Instances ?? [];
+    const all = [...known, ...(piece.Instances ?? []), ...known.filter(isDead)];
     const [first, ...rest] = new Map(all.map((instance) => [instance.InstanceId, instance])).values();
-    if (first) launches.set(key, { ...piece, Instances: [first, ...rest] });
+    if (first) launches.set(launchKey(piece), { ...piece, Instances: [first, ...rest] });
   }
   return [...launches.values()].sort(byPrecedence);
 }

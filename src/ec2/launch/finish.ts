@@ -2,7 +2,7 @@ import type { EC2Client, Instance, RunInstancesCommandInput, RunInstancesCommand
 import type { Call } from '../../core/call.js';
 import { isRepeatable } from '../../core/token.js';
 import { profileSource } from '../../iam/source.js';
-import { isStubbed } from '../../sdk/client.js';
+import { isStubbed } from '../../sdk/stub.js';
 import { listOf } from '../../util/text.js';
 import { idsOf, isDead, isSettled, type KnownInstance } from '../instances/state.js';
 import { InstanceWait } from '../instances/wait.js';

@@ -5,17 +5,19 @@ import {
   type RunInstancesCommandOutput,
 } from '@aws-sdk/client-ec2';
 import { type Call, replyOf, withPart } from '../../core/call.js';
-import { create } from '../../core/create.js';
+import { create, type Identity } from '../../core/create.js';
 import { InvalidInputError, issue } from '../../core/errors.js';
-import { onlyThrottles, sendFor } from '../../core/retry.js';
+import { onlyThrottles } from '../../core/retry.js';
 import { isRepeatable, tokenFor } from '../../core/token.js';
 import { diagnoseProfile } from '../../iam/diagnosis.js';
 import { describeTemplate, profileSource } from '../../iam/source.js';
 import { gateFor } from '../../pacing/gate.js';
 import { pacerFor } from '../../pacing/pacer.js';
 import { isAboutTags } from '../../rules/classify.js';
-import { isStubbed, regionOf } from '../../sdk/client.js';
+import { regionOf } from '../../sdk/client.js';
 import { answered, noAnswer, type Outcome } from '../../sdk/outcome.js';
+import { send } from '../../sdk/send.js';
+import { isSurelyReal } from '../../sdk/stub.js';
 import { relay } from '../../util/text.js';
 import { carries, leftOut, type Movable, movable, refusedTypes, type TagPlan, withoutTags } from '../tagging/plan.js';
 import { firstAttempt, type LaunchAttempt, leavingOut, startingWithout } from './attempt.js';
@@ -48,18 +50,32 @@ function announceFallback(call: Call, resourceTypes: Movable[]): void {
   call.emit({ type: 'tag-fallback', resourceTypes, reason: 'refused' }, message);
 }
 
+const inputFor = (input: Input, { plan, token }: LaunchAttempt): Input => ({
+  ...withoutTags(input, leftOut(plan)),
+  ClientToken: token,
+});
+
+/** `revise` may choose another attempt. It runs as middleware, and so only if the client is no stub. */
 async function sendAttempt(
   call: Call,
   ec2: EC2Client,
   input: Input,
-  { plan, token }: LaunchAttempt,
-): Promise<Outcome<Output>> {
-  const command = new RunInstancesCommand({ ...withoutTags(input, leftOut(plan)), ClientToken: token });
-  const outcome = await sendFor(call, ec2, command);
-  if (outcome.type !== 'answered') return outcome;
+  attempt: LaunchAttempt,
+  revise?: () => Promise<LaunchAttempt>,
+): Promise<Outcome<Output> & { attempt: LaunchAttempt }> {
+  const command = new RunInstancesCommand(inputFor(input, attempt));
+  if (revise) {
+    command.middlewareStack.add(
+      (next) => async (args) => next({ ...args, input: inputFor(args.input, (attempt = await revise())) }),
+      { step: 'initialize' },
+    );
+  }
+  const outcome = await send(call.signal, ec2, command);
+  if (outcome.type !== 'answered') return { ...outcome, attempt };
   // A stubbed `send` gives no status, and may give what it likes.
   const { Instances, ReservationId, $metadata } = replyOf(call, operation, outcome.output);
-  return Instances?.length || ReservationId || !$metadata?.httpStatusCode ? outcome : noAnswer('a reservation');
+  const isReservation = Instances?.length || ReservationId || !$metadata?.httpStatusCode;
+  return { ...(isReservation ? outcome : noAnswer('a reservation')), attempt };
 }
 
 /** Leaves out the tags that the client has had refused. */
@@ -84,7 +100,7 @@ async function asLaunchedBefore(
   first: LaunchAttempt,
 ): Promise<LaunchAttempt> {
   const hasTags = movable(input, first.plan).length > 0 && call.options.tagging !== 'at-launch';
-  if (!hasTags || isStubbed(ec2) || !(await mayNotTakeTags(ec2, call.signal))) return first;
+  if (!hasTags || !(await mayNotTakeTags(ec2, call.signal))) return first;
   const tokens = possibleTokens(first.token);
   const look = withPart(call, LOOK_MS, (part) =>
     launchesUnder(part, ec2, [...tokens.keys()], { policy: onlyThrottles }),
@@ -103,7 +119,7 @@ export async function requestLaunch(
   call: Call,
   ec2: EC2Client,
   input: Input,
-  candidate?: { howToSettle: string },
+  candidate?: Pick<Identity, 'howToSettle'>,
 ): Promise<Launched> {
   const { tagging = 'auto', idempotencyKey } = call.options;
   const { profile, origin } = profileSource(input);
@@ -111,20 +127,25 @@ export async function requestLaunch(
   const pacer = pacerFor(call, ec2, operation);
   const repeatable = isRepeatable(call, input);
   const first = firstAttempt(input, tokenFor(operation, input.ClientToken, idempotencyKey), tagging === 'after-launch');
+  let looked: Promise<LaunchAttempt> | undefined;
+  const look = (): Promise<LaunchAttempt> => (looked ??= asLaunchedBefore(call, ec2, input, first));
+  const mustLook = repeatable && !candidate;
 
   const { output, attempt } = await create<Output, LaunchAttempt>(call, {
     operation,
-    first: repeatable && !candidate ? await asLaunchedBefore(call, ec2, input, first) : first,
+    // A stub expects no look. Where the client may be one, the look is made once its request proves to be real.
+    first: mustLook && isSurelyReal(ec2) ? await look() : first,
     repeatable,
     howToSettle: candidate?.howToSettle,
     diagnosis: diagnoseProfile(call, operation, input),
 
-    send: (planned, mayExist) =>
+    send: (planned, mayExist, hold) =>
       gate.pass(call, pacer, async () => {
+        await hold();
         // A call that can be repeated must pick the same token in a process that remembers nothing.
         const mayRemember = tagging === 'auto' && !repeatable && !mayExist;
         const attempt = mayRemember ? withoutRemembered(call, ec2, input, planned) : planned;
-        return { ...(await sendAttempt(call, ec2, input, attempt)), attempt };
+        return sendAttempt(call, ec2, input, attempt, mustLook && !looked ? look : undefined);
       }),
 
     async recover(failure, attempt, mayExist) {
