@@ -60,7 +60,18 @@ function physicalIdFor(event: ResourceEvent): string {
   return PhysicalResourceId && !replaces ? PhysicalResourceId : `${event.LogicalResourceId}-${event.RequestId}`;
 }
 
+/** CloudFormation checks no property of a custom resource. With a misspelt one, the launch would succeed without it. */
+function checkProperties(properties: Properties): void {
+  const known = ['ServiceToken', 'ServiceTimeout', 'ImageId', 'InstanceProfile', 'InstanceType', 'SubnetId'];
+  const unknown = Object.keys(properties).filter((name) => !known.includes(name));
+  if (unknown.length > 0) throw new Error(`The resource has unknown properties: ${unknown.join(', ')}.`);
+  if (!properties.ImageId || !properties.InstanceProfile)
+    throw new Error('It needs an ImageId and an InstanceProfile.');
+}
+
 async function apply(event: ResourceEvent, key: string): Promise<Instance | undefined> {
+  // A Delete must work whatever the properties are, since it rolls back a Create that they made fail.
+  if (event.RequestType !== 'Delete') checkProperties(event.ResourceProperties);
   if (key !== event.PhysicalResourceId) {
     const input = inputFor(event, event.ResourceProperties);
     const { Instances } = await runInstances(ec2, input, { idempotencyKey: key, until: 'running' });

@@ -21,8 +21,9 @@ export const isSuspended = ({ SuspendedProcesses = [], Instances = [] }: AutoSca
 const hasFailed = ({ StatusCode }: Activity): boolean => StatusCode === 'Failed' || StatusCode === 'Cancelled';
 const isUnderWay = (activity: Activity): boolean => !hasFailed(activity) && activity.StatusCode !== 'Successful';
 const startOf = ({ StartTime }: Activity): number => StartTime?.getTime() ?? 0;
+/** A Spot launch may be described in other words: aws/aws-parallelcluster#340 */
 const isLaunch = ({ Description }: Activity): boolean =>
-  !Description || /^Launch(?!.*into warm pool)/i.test(Description);
+  !Description || /^(Launch(?!.*into warm pool)|Placing Spot instance request)/i.test(Description);
 
 export const endedBefore = (activity: Activity, time: number): boolean =>
   !isUnderWay(activity) && Number(activity.EndTime ?? activity.StartTime) < time;

@@ -9,6 +9,7 @@ import { notFoundUpTo } from '../core/retry.js';
 import { readInput } from '../input/read-input.js';
 import { awsTime } from '../sdk/client.js';
 import type { Failure } from '../sdk/outcome.js';
+import { withoutEmpty } from '../util/plain.js';
 import { quote } from '../util/text.js';
 import { compare, type InstanceCheck } from './check/compare.js';
 import { readActual } from './check/read-actual.js';
@@ -23,7 +24,7 @@ const isGone = ({ reason }: Failure): boolean => reason === 'not-found' || reaso
 /**
  * Says whether an instance is still what a request, with its template, asked for. A field that EC2 does not show, or
  * that the caller may not read, is listed as `unverified`. It only reads. Called straight after a launch, it waits for
- * the instance and its volumes to show.
+ * the instance and its volumes to show. A stopped instance can match.
  *
  * @throws AWS's own error for a denial, and for an instance that is still not found after `notFoundGraceMs`.
  */
@@ -50,7 +51,7 @@ export function checkInstance(
       const differences = [{ path: 'State', expected: 'not terminated', actual: undefined }];
       if (!instance) return { matches: false, differences, unverified: [] };
       // The instance's own AMI, so that a request for another is one difference, and not one for each volume too.
-      blueprint ??= await readBlueprint(call, ec2, asked, instance.ImageId, isGone);
+      blueprint ??= await readBlueprint(call, ec2, withoutEmpty(asked), instance.ImageId, isGone);
       if (isPending(instance) && !showsAllVolumes(instance, blueprint)) {
         grace.renew();
         if (call.elapsedMs() < call.propagation.ms) return AGAIN;

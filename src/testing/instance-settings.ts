@@ -80,13 +80,13 @@ export function interfaceOf(
     made(asked.Ipv6AddressCount ?? top.Ipv6AddressCount, (n) => ({ Ipv6Address: `2001:db8::${n.toString(16)}` }));
   const hasPrimaryIpv6 = asked.PrimaryIpv6 ?? top.EnablePrimaryIpv6 ?? false;
   return {
-    Description,
+    Description: asked.NetworkInterfaceId ? '' : Description,
     InterfaceType,
     SubnetId: own.SubnetId ?? asked.SubnetId ?? primary.SubnetId,
     Groups: groupsOf(world, { ...top, NetworkInterfaces: [asked] }, at),
     PrivateIpAddress,
     PrivateIpAddresses: [{ PrivateIpAddress, Primary: true }, ...secondary],
-    Ipv6Addresses: ipv6.map((one, i) => ({ ...one, IsPrimaryIpv6: hasPrimaryIpv6 && i === 0 })),
+    Ipv6Addresses: ipv6.map((one, i) => ({ IsPrimaryIpv6: hasPrimaryIpv6 && i === 0, ...one })),
     Ipv4Prefixes:
       asked.Ipv4Prefixes ?? made(asked.Ipv4PrefixCount, (n) => ({ Ipv4Prefix: `172.31.${192 + (n % 64)}.0/28` })),
     Ipv6Prefixes:

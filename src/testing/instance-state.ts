@@ -60,7 +60,9 @@ export function view(world: World, record: InstanceRecord, state = stateOf(recor
       Association && !one.Attachment?.DeviceIndex ? { ...one, Association } : one,
     ),
     StateReason: state.startsWith('stop') ? { Code, Message } : undefined,
-    BlockDeviceMappings: instance.BlockDeviceMappings?.filter(({ Ebs }) => Number(Ebs?.AttachTime) <= Date.now()),
+    BlockDeviceMappings: instance.BlockDeviceMappings?.filter(
+      ({ Ebs }) => (record.volumesShowAt.get(Ebs?.VolumeId) ?? 0) <= Date.now(),
+    ),
     IamInstanceProfile: association && association.showsAt <= Date.now() ? { Arn: association.arn } : undefined,
     PublicIpAddress,
     PublicDnsName: PublicIpAddress ? `ec2-${PublicIpAddress.replaceAll('.', '-')}.compute.invalid` : '',

@@ -81,7 +81,7 @@ function volumesOf(
   const volumes = new Map<string | undefined, EC2.EbsBlockDevice>();
   for (const { DeviceName, Ebs, NoDevice, VirtualName } of [...image, ...requested]) {
     const inherited = image.find((device) => device.DeviceName === DeviceName)?.Ebs;
-    if (NoDevice !== undefined || VirtualName) volumes.delete(DeviceName);
+    if (NoDevice !== undefined || (VirtualName && Object.keys(Ebs ?? {}).length === 0)) volumes.delete(DeviceName);
     else volumes.set(DeviceName, { DeleteOnTermination: true, ...inherited, ...Ebs });
   }
   return [...volumes];
@@ -103,13 +103,18 @@ export function addInstance(
   const tags = (type: string): EC2.Tag[] => (tagsAtLaunch === 'dropped' ? [] : tagsFor(request, type));
   const version = LaunchTemplate ? [{ Key: 'aws:ec2launchtemplate:version', Value: LaunchTemplate.Version }] : [];
   const volumes = volumesOf(image, request.BlockDeviceMappings);
+  const volumesShowAt = new Map<string | undefined, number>();
   const instance: EC2.Instance = {
     InstanceId: world.addResource('i', [...tags('instance'), ...version], at),
     ImageId,
     InstanceType,
     ClientToken,
     LaunchTime: new Date(at),
-    ...settingsOf(request, subnet.AvailabilityZone),
+    // The options for a host name apply only to a new interface.
+    ...settingsOf(
+      { ...request, ...(first?.NetworkInterfaceId && { PrivateDnsNameOptions: {} }) },
+      subnet.AvailabilityZone,
+    ),
     SubnetId: subnet.SubnetId,
     VpcId: subnet.VpcId,
     ...privateAddress(
@@ -125,12 +130,14 @@ export function addInstance(
     BlockDeviceMappings: volumes.map(([DeviceName, ebs], i) => {
       const showsAt = at + (i + 1) * volumeDelayMs;
       const VolumeId = addVolume(world, ebs, tags('volume'), showsAt);
+      volumesShowAt.set(VolumeId, showsAt);
       return {
         DeviceName,
         Ebs: {
           VolumeId,
           DeleteOnTermination: ebs.DeleteOnTermination,
-          AttachTime: new Date(showsAt),
+          // A volume is attached with the launch, however late it shows.
+          AttachTime: new Date(Math.min(showsAt, at + 1000)),
           Status: 'attached',
         },
       };
@@ -149,6 +156,7 @@ export function addInstance(
     instance,
     attributes: attributesOf(request),
     reservationId,
+    volumesShowAt,
     runsAt: at + volumes.length * volumeDelayMs + bootTime(world),
   };
   if (first?.AssociatePublicIpAddress !== false) record.publicIp = newPublicIp(world);

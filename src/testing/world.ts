@@ -44,6 +44,8 @@ export interface InstanceRecord {
   instance: EC2.Instance;
   attributes: EC2.InstanceAttribute;
   reservationId: string;
+  /** When each volume of its launch first shows on it. */
+  volumesShowAt: Map<string | undefined, number>;
   runsAt: number;
   /** Set from StopInstances until StartInstances. */
   stopsAt?: number | undefined;

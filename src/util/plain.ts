@@ -29,3 +29,14 @@ export function readable(holder: object): [string, unknown][] {
     }
   });
 }
+
+const isEmpty = (value: unknown): boolean =>
+  (Array.isArray(value) || isPlain(value)) && Object.keys(value).length === 0;
+
+/** A copy without the lists and objects that hold nothing, which the SDK does not send to EC2. */
+export function withoutEmpty<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(withoutEmpty).filter((item) => !isEmpty(item)) as T;
+  if (!isPlain(value)) return value;
+  const entries = Object.entries(value).map(([key, inner]) => [key, withoutEmpty(inner)]);
+  return Object.fromEntries(entries.filter(([, inner]) => !isEmpty(inner))) as T;
+}

@@ -231,6 +231,23 @@ describe('a group whose capacity comes after 200 s', () => {
       {},
       QUOTA,
     ],
+    // https://github.com/aws/aws-parallelcluster/issues/340
+    [
+      'a Spot request',
+      () => [
+        [
+          'Failed',
+          0,
+          {
+            Description:
+              'Placing Spot instance request. Status Reason: Max spot instance count exceeded. Placing Spot instance request failed.',
+            StatusMessage: 'Max spot instance count exceeded. Placing Spot instance request failed.',
+          },
+        ],
+      ],
+      {},
+      'Max spot instance count exceeded',
+    ],
   ])('is reported sooner for %s', async (_, activities, settings, words) => {
     const { reason, message, ms } = await wait(activities as never, settings, 1);
     expect(reason).toBe('cannot-launch');

@@ -2,6 +2,8 @@
 import * as EC2 from '@aws-sdk/client-ec2';
 import { checkInstance, createLaunchTemplate, runInstances } from 'aws-settle/ec2';
 import { describe, expect, test, vi } from 'vitest';
+import { INSTANCE, INTERFACE, VOLUME } from '../../src/ec2/check/fields.js';
+import { shapeOf } from '../../src/sdk/schema.js';
 import { failure, plain, specifications, success, untagged, useVirtualTime, world } from '../support/world.js';
 
 useVirtualTime();
@@ -120,6 +122,147 @@ test.each(FIELDS)('%s matches as %j, and differs as %j', async (path, value, oth
   expect(await check(setting(path, other))).toMatchObject({ matches: false, differences: [{ path }], unverified: [] });
 });
 
+test.each([
+  ['RunInstancesRequest', INSTANCE],
+  ['ResponseLaunchTemplateData', INSTANCE],
+  ['InstanceNetworkInterfaceSpecification', INTERFACE],
+  ['LaunchTemplateInstanceNetworkInterfaceSpecification', INTERFACE],
+  ['InstanceSecondaryInterfaceSpecificationRequest', INTERFACE],
+  ['LaunchTemplateInstanceSecondaryInterfaceSpecification', INTERFACE],
+  ['EbsBlockDevice', VOLUME],
+  ['LaunchTemplateEbsBlockDevice', VOLUME],
+])("every field of the SDK's %s has a row", (name, table) => {
+  const withoutRow = (schema, path: string): string[] => {
+    const shape = shapeOf(schema);
+    if (path in table) return [];
+    if (shape.kind !== 'object') return [path];
+    return [...shape.members].flatMap(([key, member]) => withoutRow(member, path ? `${path}.${key}` : key));
+  };
+  expect(withoutRow(EC2[`${name}$`], '')).toEqual([]);
+});
+
+const withEbs = (Ebs: object) => ({ BlockDeviceMappings: [{ DeviceName: '/dev/xvda', Ebs }] });
+
+test.each([
+  [{ VolumeInitializationRate: 100 }, { VolumeInitializationRate: 200 }],
+  [{}, { VolumeInitializationRate: 200 }],
+  [
+    { VolumeType: 'gp3a', Iops: 500 },
+    { VolumeType: 'gp3a', Iops: 3000 },
+  ],
+  [
+    { VolumeType: 'gp3a', Iops: 3000 },
+    { VolumeType: 'gp3a', Iops: 1000 },
+  ],
+  [
+    { VolumeType: 'io2', Iops: 3000 },
+    { VolumeType: 'io2', Iops: 1000 },
+  ],
+])('a volume matches as %j, and differs as %j', async (Ebs, other) => {
+  const { check } = await launched(withEbs(Ebs));
+  expect(await check()).toEqual(MATCH);
+  expect((await check(withEbs(other))).differences).toHaveLength(1);
+});
+
+test("a volume's zones are compared by name or by id", () => {
+  const field = 'MultiAvailabilityZoneConfiguration.StandbyAvailabilityZones';
+  const volume = setting(field, [{ AvailabilityZone: 'us-east-1b', AvailabilityZoneId: 'use1-az2' }]);
+  const verdict = (zone: object, shown = volume) => VOLUME[field]([zone] as never, shown, field);
+  expect([verdict({ AvailabilityZone: 'us-east-1b' }), verdict({ AvailabilityZoneId: 'use1-az2' })]).toEqual([
+    undefined,
+    undefined,
+  ]);
+  expect(verdict({ AvailabilityZone: 'us-east-1c' })).toMatchObject({ expected: 'us-east-1c' });
+  expect(verdict({ AvailabilityZone: 'us-east-1c' }, {})).toHaveProperty('reason');
+});
+
+test.each([
+  ['PrivateIpAddresses', 'PrivateIpAddress', 'Primary', ['172.31.0.9', '172.31.0.10']],
+  ['Ipv6Addresses', 'Ipv6Address', 'IsPrimaryIpv6', ['2001:db8::1', '2001:db8::2']],
+])('another primary among the %s is a difference', async (list, key, flag, all) => {
+  const asking = (primary: number) =>
+    setting(
+      `NetworkInterfaces[0].${list}`,
+      all.map((address, i) => ({ [key]: address, [flag]: i === primary })),
+    );
+  const { check } = await launched(asking(0));
+  expect(await check()).toEqual(MATCH);
+  expect((await check(asking(1))).differences).toMatchObject([{ expected: `${all[1]} as the primary` }]);
+});
+
+test('what applies only to a new interface is unverified for one that is given by id', async () => {
+  const PrivateDnsNameOptions = { HostnameType: 'resource-name' };
+  const given = { DeviceIndex: 0, NetworkInterfaceId: 'eni-1', Description: 'web' };
+  const { check } = await launched({ PrivateDnsNameOptions, NetworkInterfaces: [given] });
+  const { matches, unverified } = await check();
+  expect([matches, pathsOf(unverified)]).toEqual([
+    true,
+    ['PrivateDnsNameOptions.HostnameType', 'NetworkInterfaces[0].Description'],
+  ]);
+  const { differences } = await check({ NetworkInterfaces: [{ ...given, DeleteOnTermination: true }] });
+  expect(pathsOf(differences)).toEqual(['NetworkInterfaces[0].DeleteOnTermination']);
+});
+
+// https://github.com/hashicorp/packer/issues/1500
+test('a VirtualName beside an Ebs that says something is a volume, which is compared and tagged', async () => {
+  const asking = (VolumeSize: number) => ({
+    BlockDeviceMappings: [{ DeviceName: '/dev/sdf', VirtualName: 'data', Ebs: { VolumeSize } }],
+    TagSpecifications: specifications('volume'),
+  });
+  const w = await launched(asking(10), undefined, { tagging: 'after-launch' });
+  expect(w.aws.instances()[0].BlockDeviceMappings).toHaveLength(3);
+  expect(untagged(w, ['volume'])).toEqual([]);
+  expect(await w.check()).toEqual(MATCH);
+  expect(pathsOf((await w.check(asking(20))).differences)).toEqual(['BlockDeviceMappings[/dev/sdf].Ebs.VolumeSize']);
+});
+
+describe('a volume that is attached an hour later, and set to be deleted on termination,', () => {
+  const tags = { TagSpecifications: specifications('volume') };
+  async function attach({ aws, change, InstanceId }, DeviceName: string) {
+    await vi.advanceTimersByTimeAsync(3_600_000);
+    const old = aws.instances()[0].BlockDeviceMappings.find((one) => one.DeviceName === DeviceName);
+    if (old) await change(new EC2.DetachVolumeCommand({ VolumeId: old.Ebs.VolumeId }));
+    const { VolumeId } = await change(new EC2.CreateVolumeCommand({}));
+    await vi.advanceTimersByTimeAsync(1000);
+    await change(new EC2.AttachVolumeCommand({ InstanceId, VolumeId, Device: DeviceName }));
+    const BlockDeviceMappings = [{ DeviceName, Ebs: { DeleteOnTermination: true } }];
+    await change(new EC2.ModifyInstanceAttributeCommand({ InstanceId, BlockDeviceMappings }));
+  }
+
+  test('is no drift once the AMI is gone', async () => {
+    const w = await launched(tags);
+    await attach(w, '/dev/sdz');
+    await w.change(new EC2.DeregisterImageCommand({ ImageId: plain.ImageId }));
+    expect((await w.check()).differences).toEqual([]);
+  });
+
+  test('is no drift at a name that the request leaves out', async () => {
+    const w = await launched({ ...tags, BlockDeviceMappings: [{ DeviceName: '/dev/xvdcz', NoDevice: '' }] });
+    await attach(w, '/dev/xvdcz');
+    expect(await w.check()).toEqual(MATCH);
+  });
+
+  test("is no drift in place of the AMI's only volume", async () => {
+    const w = await launched({ ...tags, BlockDeviceMappings: [{ DeviceName: '/dev/xvdcz', NoDevice: '' }] });
+    await attach(w, '/dev/xvda');
+    expect(await w.check()).toEqual(MATCH);
+  });
+
+  test("is drift at a name that the request gives, if it lacks the request's tags", async () => {
+    const w = await launched({ ...tags, BlockDeviceMappings: [{ DeviceName: '/dev/sdf', Ebs: { VolumeSize: 8 } }] });
+    await attach(w, '/dev/sdf');
+    expect(pathsOf((await w.check()).differences)).toEqual(['BlockDeviceMappings[/dev/sdf].Tags[Role]']);
+  });
+
+  test('gets no tags from a repeat of the launch', async () => {
+    const options = { idempotencyKey: 'k', tagging: 'after-launch' } as const;
+    const w = await launched(tags, undefined, options);
+    await attach(w, '/dev/xvdcz');
+    await success(runInstances(w.ec2, { ...plain, ...tags }, options));
+    expect(untagged(w, ['volume'])).toHaveLength(1);
+  });
+});
+
 test('a field that EC2 leaves out for "none" is a difference, and so is a missing interface', async () => {
   const { check } = await launched({});
   const asked = {
@@ -179,6 +322,17 @@ describe('attributes', () => {
     const { aws, check } = await launched({ DisableApiStop: true });
     aws.inject({ action: 'DescribeInstanceAttribute', effect });
     expect(await check()).toMatchObject({ matches: true, unverified: [{ path: 'DisableApiStop' }] });
+  });
+
+  test.each([
+    ['throttled', 'RequestLimitExceeded'],
+    [{ code: 'ConcurrentTagAccess', message: '' }, 'ConcurrentTagAccess'],
+    [{ code: 'InsufficientCapacity', message: '', status: 500 }, 'InsufficientCapacity'],
+    [{ code: 'InvalidInstanceID.NotFound', message: '' }, 'InvalidInstanceID.NotFound'],
+  ] as const)('give the error if they end in %j', async (effect, name) => {
+    const { aws, ec2, InstanceId } = await launched({});
+    aws.inject({ action: 'DescribeInstanceAttribute', effect, times: Infinity });
+    expect((await failure(checkInstance(ec2, InstanceId, { ...plain, DisableApiStop: true }))).error.name).toBe(name);
   });
 
   test('are not given up in an outage', async () => {
@@ -275,6 +429,21 @@ describe('a template', () => {
     [{ SecurityGroups: ['web'] }, { SecurityGroupIds: ['sg-1'] }],
   ])("gives way to the request's %j", async (asked, template) => {
     expect(await (await launched(asked, template)).check()).toEqual(MATCH);
+  });
+
+  test.each([
+    [{ SecurityGroupIds: [] }, { SecurityGroupIds: ['sg-1'] }, { SecurityGroups: [{ GroupId: 'sg-2' }] }],
+    [{ Placement: {} }, { Placement: { Tenancy: 'host' } }, { Placement: { Tenancy: 'default' } }],
+    [
+      { NetworkInterfaces: [{ Groups: [] }] },
+      { NetworkInterfaces: [{ Description: 'a' }] },
+      { NetworkInterfaces: [{ Description: 'b' }] },
+    ],
+  ])('holds under %j, which the SDK does not send', async (asked, template, changed) => {
+    const { check, show } = await launched(asked, template);
+    expect(await check()).toEqual(MATCH);
+    show(changed);
+    expect((await check()).differences).toHaveLength(1);
   });
 
   test("has a setting that the request's structure may have replaced: that is no match and no difference", async () => {

@@ -154,6 +154,53 @@ describe('capacity', () => {
     expect(story()).toEqual(requests);
   });
 
+  test.each(['SpotOptions', 'OnDemandOptions'])(
+    'a fleet that stops at the MaxTotalPrice in %s is short',
+    async (field) => {
+      const { aws, ec2 } = await groupWorld();
+      aws.stub('CreateFleet', () => ({ FleetId: 'fleet-1', Instances: [{ InstanceIds: ['i-1'] }] }));
+      aws.stub('DescribeFleets', () => ({ Fleets: [{ FulfilledCapacity: 2 }] }));
+      const { error } = await failure(createFleet(ec2, fleet(8, { ...inVcpus, [field]: { MaxTotalPrice: '0.1' } })));
+      expect(error).toMatchObject({ name: 'FleetError', instanceIds: ['i-1'] });
+      expect(error.message).toContain('a capacity of 2, not 8');
+    },
+  );
+
+  test('On-Demand capacity that EC2 has counted does not count as Spot', async () => {
+    const { aws, ec2 } = await groupWorld();
+    const Errors = [{ ErrorCode: SHORTAGE.code }];
+    aws.stub('CreateFleet', () => ({ FleetId: 'fleet-1', Errors, Instances: [{ InstanceIds: ['i-1'] }] }));
+    aws.stub('DescribeFleets', () => ({ Fleets: [{ FulfilledCapacity: 9, FulfilledOnDemandCapacity: 8 }] }));
+    const { error } = await failure(createFleet(ec2, mixed({ SpotOptions: { MinTargetCapacity: 2 } })));
+    expect(error.message).toMatch(/^The fleet launched a Spot capacity of 1, not 2:/);
+  });
+
+  test('weights that are fractions add up to the target', async () => {
+    const { aws, ec2 } = await groupWorld();
+    const entry = (i) => ({
+      InstanceIds: [`i-${i}`],
+      LaunchTemplateAndOverrides: { Overrides: { WeightedCapacity: 0.1 } },
+    });
+    aws.stub('CreateFleet', () => ({ FleetId: 'fleet-1', Instances: Array.from({ length: 10 }, (_, i) => entry(i)) }));
+    expect(idsOf(await success(createFleet(ec2, fleet(1, {}, weights(0.1)))))).toHaveLength(10);
+  });
+
+  test('an override with an image from a parameter is told from another by its other fields', async () => {
+    const { aws, ec2 } = await groupWorld();
+    const Overrides = [
+      { InstanceType: 'm5.large', ImageId: 'resolve:ssm:/web', WeightedCapacity: 1 },
+      { InstanceType: 'c5.large', WeightedCapacity: 4 },
+    ];
+    const used = { Overrides: { InstanceType: 'm5.large', ImageId: 'ami-12345678' } };
+    aws.stub('CreateFleet', () => ({
+      FleetId: 'fleet-1',
+      Instances: [{ InstanceIds: ['i-1'], LaunchTemplateAndOverrides: used }],
+    }));
+    expect((await failure(createFleet(ec2, fleet(4, {}, Overrides)))).error.message).toContain(
+      'a capacity of 1, not 4',
+    );
+  });
+
   test.each([
     ['denied', () => Promise.reject({ code: 'UnauthorizedOperation' })],
     ['left at none', () => ({ Fleets: [{ FulfilledCapacity: 0 }] })],

@@ -36,7 +36,7 @@ async function deployLambda(aws: Simulator, afterRequest?: () => boolean) {
 }
 
 test('the Lambda deployer answers each kind of error, and finishes tags that are pending', async () => {
-  const aws = createSimulator({ ...INSTANT, tagsAtLaunch: 'refused' });
+  const aws = createSimulator({ ...INSTANT, bootMs: 0, tagsAtLaunch: 'refused' });
   const invoke = await deployLambda(aws);
   const answer = async (...args: Parameters<typeof invoke>) => JSON.parse((await invoke(...args)).stdout);
   expect((await answer({ deploymentId: '${id}' })).status).toBe('failed');
@@ -49,8 +49,23 @@ test('the Lambda deployer answers each kind of error, and finishes tags that are
   expect(aws.tagsOf(instanceIds[0])).toEqual({ Deployment: 'd-1' });
 });
 
+test('the Lambda deployer says `deployed` only for an instance that runs as the event asked', async () => {
+  const aws = createSimulator({ ...INSTANT, volumeDelayMs: 400, bootMs: 60_000 });
+  const invoke = await deployLambda(aws);
+  const answer = async (...args: Parameters<typeof invoke>) => JSON.parse((await invoke(...args)).stdout);
+  const last = () => [aws.instances().at(-1)!.InstanceId];
+  for (const misspelt of [{ instanceProfile: undefined }, { subnetID: 'subnet-a' }])
+    expect((await answer(misspelt)).status).toBe('failed');
+  expect(aws.requests).toEqual([]);
+
+  expect(await answer({}, 2000)).toMatchObject({ status: 'try-again', instanceIds: last() });
+  aws.inject({ action: 'Boot', effect: { code: 'Client.InternalError', message: 'Client error on launch' } });
+  expect(await answer({ deploymentId: 'd-2' })).toMatchObject({ status: 'failed', instanceIds: last() });
+  expect((await answer({ deploymentId: 'd-2' })).status).toBe('failed');
+});
+
 test('the Lambda deployer, killed in mid-launch and invoked again, leaves one tagged instance', async () => {
-  const aws = createSimulator({ ...INSTANT, tagsAtLaunch: 'refused' });
+  const aws = createSimulator({ ...INSTANT, bootMs: 0, tagsAtLaunch: 'refused' });
   const invoke = await deployLambda(aws, () => aws.instances().length > 0 && first.child.kill('SIGKILL'));
 
   const first = invoke();
@@ -113,6 +128,11 @@ test('the custom resource leaves no instance over, through repeats, updates and 
   }
   const alive = () => aws.instances().flatMap(({ InstanceId, State }) => (State?.Name === 'running' ? InstanceId : []));
 
+  for (const ResourceProperties of [{ ImageId: small.ImageId }, { ...small, SubnetID: 'subnet-a' }]) {
+    expect((await deliver('Create', '0', { ResourceProperties })).Status).toBe('FAILED');
+    expect(aws.requests).toEqual([]);
+  }
+
   const created = await deliver('Create', '1');
   expect(created.Status).toBe('SUCCESS');
   expect(await deliver('Create', '1')).toEqual(created);
@@ -136,7 +156,7 @@ test('the custom resource leaves no instance over, through repeats, updates and 
   expect(Status).toBe('FAILED');
   expect(Reason).toContain('OutcomeUnknownError');
   expect(alive()).toHaveLength(1);
-  expect((await deliver('Delete', '7', { PhysicalResourceId })).Status).toBe('SUCCESS');
+  expect((await deliver('Delete', '7', { PhysicalResourceId, ResourceProperties: {} })).Status).toBe('SUCCESS');
   expect(alive()).toEqual([]);
 });
 

@@ -8,7 +8,9 @@ import {
   cameWithLaunch,
   deviceKey,
   devicesOf,
+  isInstanceStore,
   isSuppressed,
+  isVolume,
   type Launch,
   ownInterfaces,
   ownVolumes,
@@ -51,7 +53,7 @@ function compareDevices(blueprint: Blueprint, { instance, volumes }: Actual): Fi
         ? [{ path, expected: 'no device', actual: attached.Ebs?.VolumeId }]
         : [];
     }
-    if (device.VirtualName) return [{ path, reason: 'EC2 does not report instance-store devices.' }];
+    if (isInstanceStore(device)) return [{ path, reason: 'EC2 does not report instance-store devices.' }];
     const requested = launch.BlockDeviceMappings?.find(
       ({ DeviceName }) => deviceKey(DeviceName) === deviceKey(device.DeviceName),
     );
@@ -66,6 +68,16 @@ function compareDevices(blueprint: Blueprint, { instance, volumes }: Actual): Fi
   });
 }
 
+/** By the API reference, these fields apply only to an interface that the launch creates. */
+const FOR_NEW_INTERFACE =
+  /\.(Description|Groups|PrivateIpAddress|SubnetId|AssociatePublicIpAddress)$|^PrivateDnsNameOptions\./;
+
+/** EC2 ignores some fields for an interface that is given by id, so no new launch would mend a difference in them. */
+function unlessIgnored(all: Finding[], interfaceId: string | undefined): Finding[] {
+  const reason = 'It applies only to a new interface, and this one was given by its id.';
+  return all.map((one) => (interfaceId && FOR_NEW_INTERFACE.test(one.path) ? { path: one.path, reason } : one));
+}
+
 function compareInterfaces(launch: Launch, instance: Described): Finding[] {
   return (['NetworkInterfaces', 'SecondaryInterfaces'] as const).flatMap((list) =>
     (launch[list] ?? []).flatMap((asked): Finding[] => {
@@ -74,7 +86,8 @@ function compareInterfaces(launch: Launch, instance: Described): Finding[] {
       if (!instance.NetworkInterfaces?.length) return [{ path, ...NOT_SHOWN }];
       const attached = instance[list]?.find(({ Attachment }) => slotOf(Attachment) === slotOf(asked));
       if (!attached) return [{ path, expected: 'attached', actual: undefined }];
-      return byTable(INTERFACE, asked, { ...attached, State: instance.State }, `${path}.`);
+      const id = 'NetworkInterfaceId' in asked ? asked.NetworkInterfaceId : undefined;
+      return unlessIgnored(byTable(INTERFACE, asked, { ...attached, State: instance.State }, `${path}.`), id);
     }),
   );
 }
@@ -86,7 +99,10 @@ const withOneGroupList = ({ SecurityGroupIds = [], SecurityGroups = [], ...rest 
 });
 
 const compareFields = (launch: Launch, instance: Described): Finding[] => [
-  ...byTable(INSTANCE, withOneGroupList(launch), instance),
+  ...unlessIgnored(
+    byTable(INSTANCE, withOneGroupList(launch), instance),
+    launch.NetworkInterfaces?.find((one) => slotOf(one) === slotOf())?.NetworkInterfaceId,
+  ),
   ...compareInterfaces(launch, instance),
 ];
 
@@ -103,9 +119,13 @@ function compareAllTags(blueprint: Blueprint, { instance, volumes, interfaces }:
     ({ ResourceType = '', Tags }) =>
       Tags?.length && !['instance', 'volume', 'network-interface'].includes(ResourceType),
   );
+  // A volume at a name that the request gives must be as asked, even if it has replaced the launch's own.
+  const requested = (launch.BlockDeviceMappings ?? [])
+    .filter(isVolume)
+    .flatMap(({ DeviceName }) => attachedAt(instance, DeviceName) ?? []);
   return [
     ...compareTags('', tagsFor(launch, 'instance'), instance.Tags),
-    ...ownVolumes(instance, blueprint).flatMap(({ DeviceName, Ebs }) => {
+    ...[...new Set([...ownVolumes(instance, blueprint), ...requested])].flatMap(({ DeviceName, Ebs }) => {
       const volume = volumes.find(({ VolumeId }) => VolumeId === Ebs?.VolumeId);
       return volume ? compareTags(`BlockDeviceMappings[${DeviceName}].`, tagsFor(launch, 'volume'), volume.Tags) : [];
     }),

@@ -26,6 +26,11 @@ import {
 /** The field says how to launch, or is compared elsewhere. */
 const skipped: Row<unknown> = () => undefined;
 
+const unread =
+  (reason: string): Row<unknown> =>
+  () => ({ reason });
+const RETIRED = unread('AWS has retired this feature.');
+
 const listed = (expected: unknown[], actual: unknown[]): Verdict => ({
   expected: expected.join(', '),
   actual: actual.join(', ') || undefined,
@@ -45,6 +50,19 @@ const including =
   (asked: unknown[], subject, field) => {
     const [expected, actual] = [listAt({ asked }, 'asked', key), listAt(subject, at ?? field, key)];
     return expected.every((item) => actual.includes(item)) ? undefined : listed(expected, actual);
+  };
+
+/** A list of addresses, in which `flag` may mark one as the primary. */
+const addresses =
+  (key: string, flag: string): Row<unknown> =>
+  (asked, subject, field) => {
+    const primaryIn = (list: unknown): string | undefined => {
+      const item = (list as unknown[]).find((one) => valueAt(one, flag));
+      return item ? `${canonical(valueAt(item, key))} as the primary` : undefined;
+    };
+    const expected = primaryIn(asked);
+    const verdict = including(key)(asked, subject, field);
+    return verdict ?? (expected ? differs(expected, primaryIn(valueAt(subject, field))) : undefined);
   };
 
 const atLeast =
@@ -86,7 +104,7 @@ function publicAddress(asked: boolean, { Association, State }: Attached): Verdic
 
 const ipv6 = {
   Ipv6AddressCount: given('Ipv6Addresses', atLeast('Ipv6Addresses')),
-  Ipv6Addresses: given('Ipv6Addresses', including('Ipv6Address')),
+  Ipv6Addresses: given('Ipv6Addresses', addresses('Ipv6Address', 'IsPrimaryIpv6')),
 };
 const primaryIpv6 = (asked: boolean, { Ipv6Addresses: all }: Attached): Verdict =>
   ifShown(
@@ -111,7 +129,7 @@ export const INTERFACE: Table<Attached> = {
   AssociateCarrierIpAddress: (asked: boolean, { Association, State }) =>
     asked ? publicAddress(true, { State, Association: { PublicIp: Association?.CarrierIp } }) : undefined,
   PrivateIpAddress: shown(),
-  PrivateIpAddresses: given('PrivateIpAddresses', including('PrivateIpAddress')),
+  PrivateIpAddresses: given('PrivateIpAddresses', addresses('PrivateIpAddress', 'Primary')),
   PrivateIpAddressCount: given('PrivateIpAddresses', atLeast('PrivateIpAddresses')),
   SecondaryPrivateIpAddressCount: given('PrivateIpAddresses', atLeast('PrivateIpAddresses', 1)),
   ...ipv6,
@@ -132,30 +150,43 @@ export const INTERFACE: Table<Attached> = {
 
 /** A volume's performance follows its type. The old types take no figure of their own; any later one is taken to. */
 const performance =
-  (baseline: number): Row<Volume> =>
+  (floors: Record<string, number>): Row<Volume> =>
   (asked: number, volume, field) => {
     const [type = '', actual] = [volume.VolumeType, valueAt(volume, field) as number | undefined];
     if (/^(gp2|st1|sc1|standard)$/.test(type)) return { reason: `A ${type} volume takes no such figure.` };
-    // EC2 raises a lower figure to the baseline: cloudfoundry/bosh-aws-cpi-release#126
-    return type.startsWith('gp3') && asked < baseline && actual === baseline ? undefined : ifShown(asked, actual);
+    // EC2 raises a lower figure to the type's floor: cloudfoundry/bosh-aws-cpi-release#126
+    return actual === Math.max(asked, floors[type] ?? 0) ? undefined : ifShown(asked, actual);
   };
+
+/** The request may name a zone or give its id. */
+function standbyZones(asked: object[], volume: Volume, field: string): Verdict {
+  const namesIn = (zones: object[]): unknown[] => zones.flatMap((zone): unknown[] => Object.values(zone));
+  const zones = valueAt(volume, field) as object[] | undefined;
+  if (!zones) return NOT_SHOWN;
+  const [expected, actual] = [namesIn(asked), namesIn(zones)];
+  return expected.every((name) => actual.includes(name)) ? undefined : listed(expected, actual);
+}
 
 export const VOLUME: Table<Volume & Pick<InstanceBlockDeviceMapping, 'Ebs'>> = {
   VolumeSize: shown('Size'),
   VolumeType: shown(),
   SnapshotId: shown(),
-  Iops: performance(3000),
-  Throughput: performance(125),
+  Iops: performance({ gp3: 3000, gp3a: 1000 }),
+  Throughput: performance({ gp3: 125, gp3a: 125 }),
   // An account's default, or the snapshot, overrides a request for no encryption.
   Encrypted: (asked: boolean, { Encrypted }) => (asked ? ifShown(asked, Encrypted) : undefined),
   KmsKeyId(asked: string, { KmsKeyId }) {
     if (asked.includes('alias/')) return { reason: 'EC2 reports the key, not its alias.' };
     return KmsKeyId?.endsWith(`/${asked}`) ? undefined : differs(asked, KmsKeyId);
   },
+  VolumeInitializationRate: optional(),
   OutpostArn: shown(),
+  AvailabilityZone: shown(),
+  AvailabilityZoneId: shown(),
   DeleteOnTermination: shown('Ebs.DeleteOnTermination'),
   EbsCardIndex: shown('Ebs.EbsCardIndex'),
   'MultiAvailabilityZoneConfiguration.ConfigurationType': shown(),
+  'MultiAvailabilityZoneConfiguration.StandbyAvailabilityZones': standbyZones,
 };
 
 /** The fields that only DescribeInstanceAttribute shows. */
@@ -278,6 +309,14 @@ export const INSTANCE: Table<Described> = {
   'MetadataOptions.State': skipped,
   'Operator.Managed': skipped,
   'Operator.HiddenByDefault': skipped,
+
+  CreditSpecification: unread('Only DescribeInstanceCreditSpecifications shows it, and that is not called.'),
+  'InstanceMarketOptions.SpotOptions': unread('Only DescribeSpotInstanceRequests shows these, and that is not called.'),
+  InstanceRequirements: unread('These choose an instance type, and an instance does not show them.'),
+  AdditionalInfo: unread('AWS reserves this field, and does not show it.'),
+  ElasticGpuSpecification: RETIRED,
+  ElasticGpuSpecifications: RETIRED,
+  ElasticInferenceAccelerators: RETIRED,
 
   UserData: attribute(userData),
   DisableApiTermination: attributeValue,

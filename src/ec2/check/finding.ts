@@ -20,7 +20,7 @@ export interface Unverified {
 export type Finding = Difference | Unverified;
 export type Value = Difference['actual'];
 
-/** Nothing is a match. */
+/** `undefined` means that the field matches. */
 export type Verdict = Omit<Difference, 'path'> | Omit<Unverified, 'path'> | undefined;
 
 /** Judges one field that the request sets. */
@@ -29,7 +29,8 @@ export type Row<Subject> = (asked: never, subject: Subject, field: string) => Ve
 /** Rows by the path of their field in the request, such as `Placement.Tenancy`. */
 export type Table<Subject> = Record<string, Row<Subject>>;
 
-export const NOT_SHOWN = { reason: 'EC2 does not show this field.' };
+export const NOT_SHOWN = { reason: "EC2's reply does not show this field." };
+const NO_ROW = { reason: 'This version of aws-settle does not know this field.' };
 
 export const isSet = (value: unknown): boolean =>
   Array.isArray(value) || isPlain(value) ? Object.values(value).some(isSet) : value !== undefined && value !== '';
@@ -68,7 +69,7 @@ export function byTable<Subject>(table: Table<Subject>, asked: object, subject: 
       if (!isSet(value)) return [];
       const hasRowsBelow = isPlain(value) && Object.keys(table).some((path) => path.startsWith(`${field}.`));
       if (hasRowsBelow) return within(value, `${field}.`);
-      const verdict = Object.hasOwn(table, field) ? table[field]?.(value as never, subject, field) : NOT_SHOWN;
+      const verdict = Object.hasOwn(table, field) ? table[field]?.(value as never, subject, field) : NO_ROW;
       return verdict ? { path: prefix + field, ...verdict } : [];
     });
   return within(asked, '');

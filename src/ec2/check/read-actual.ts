@@ -12,7 +12,8 @@ import type { Call } from '../../core/call.js';
 import { allPages, orThrow } from '../../core/lookup.js';
 import { notFoundUpTo, request } from '../../core/retry.js';
 import { isNetwork } from '../../rules/classify.js';
-import { codeOf } from '../../rules/thrown.js';
+import { codeOf, fieldsOf } from '../../rules/thrown.js';
+import type { Failure } from '../../sdk/outcome.js';
 import { byIds } from '../instances/describe.js';
 import { isDead } from '../instances/state.js';
 import { type Blueprint, type Launch, ownInterfaces } from '../launch/blueprint.js';
@@ -44,6 +45,12 @@ const INTERFACES = byIds<NetworkInterface>(
     ),
 );
 
+/** A failure that another try may not meet. To call its field unverified would let a check pass by chance. */
+const mayPass = ({ reason, error }: Failure): boolean =>
+  isNetwork(reason) ||
+  ['throttled', 'contention', 'not-found'].includes(reason) ||
+  Number(fieldsOf(error).$metadata?.httpStatusCode) >= 500;
+
 /** Each takes a request, and a permission that a caller may lack, so only those that the launch sets are read. */
 async function readAttributes(
   call: Call,
@@ -57,7 +64,7 @@ async function readAttributes(
     const command = (): DescribeInstanceAttributeCommand =>
       new DescribeInstanceAttributeCommand({ InstanceId, Attribute });
     const outcome = await request(call, ec2, 'DescribeInstanceAttribute', command);
-    if (outcome.type !== 'answered' && isNetwork(outcome.reason)) throw outcome.error;
+    if (outcome.type !== 'answered' && mayPass(outcome)) throw outcome.error;
     attributes[field] = outcome.type === 'answered' ? outcome.output : codeOf(outcome.error);
   }
   return attributes;

@@ -35,7 +35,13 @@ function fulfilledCapacity(call: Call, ec2: EC2Client, id: string): Promise<Capa
 /** Weights are fractions, hence the tolerance. */
 const isShort = ({ launched, needed }: Demand): boolean => launched < needed - 1e-9;
 
-/** Throws unless a fleet that has instances has its capacity. Without `Errors`, EC2 has launched all that it was asked for. */
+/** A fleet stops short at its `MaxTotalPrice`, and it is not known that it then reports an error. */
+const mayBeShort = (
+  { SpotOptions, OnDemandOptions }: CreateFleetCommandInput,
+  { Errors }: CreateFleetCommandOutput,
+): boolean => Boolean(Errors?.length || SpotOptions?.MaxTotalPrice || OnDemandOptions?.MaxTotalPrice);
+
+/** Throws unless a fleet that has instances has its capacity. */
 export async function assertCapacity(
   call: Call,
   ec2: EC2Client,
@@ -44,9 +50,9 @@ export async function assertCapacity(
 ): Promise<void> {
   const ids = listOf(fleetIds(output));
   let demands = demandsOn(input, launchedCapacity(input, output));
-  if (output.Errors?.length && !demands.some(isShort) && demands.some(({ launched }) => Number.isNaN(launched))) {
+  if (mayBeShort(input, output) && !demands.some(isShort) && demands.some(({ launched }) => Number.isNaN(launched))) {
     const counted = await fulfilledCapacity(call, ec2, output.FleetId ?? '').catch((cause: unknown) => {
-      const summary = `The fleet launched ${ids} beside errors, and its capacity could not be counted, which takes the permission ec2:DescribeFleets.`;
+      const summary = `The fleet launched ${ids}, and may be short. Its capacity could not be counted, which takes the permission ec2:DescribeFleets.`;
       throw fleetError(output, `${summary} ${relay(cause)}`, cause);
     });
     demands = demandsOn(input, counted);

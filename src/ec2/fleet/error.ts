@@ -3,7 +3,7 @@ import { SettleError } from '../../core/errors.js';
 import { capped, relay } from '../../util/text.js';
 import { fleetIds } from './capacity.js';
 
-/** An instant fleet is empty, is short of its capacity, or has errors and could not be counted. */
+/** An instant fleet is empty, is short of its capacity, or may be short and could not be counted. */
 export class FleetError extends SettleError {
   override readonly name = 'FleetError';
   readonly created: 'no' | 'yes';

@@ -9,7 +9,7 @@ import type {
 } from '@aws-sdk/client-ec2';
 import { groupBy } from '../../util/group-by.js';
 import { isPlain } from '../../util/plain.js';
-import { isPending } from '../instances/state.js';
+import { isPending, launchedAt } from '../instances/state.js';
 
 /** A request, or the data of a launch template. */
 export type Launch = Partial<RunInstancesCommandInput>;
@@ -41,9 +41,11 @@ const lastBy = <Item>(key: (item: Item) => unknown, ...lists: (Item[] | undefine
 const mergeDevices = (...lists: (BlockDeviceMapping[] | undefined)[]): BlockDeviceMapping[] =>
   lastBy(({ DeviceName }) => deviceKey(DeviceName), ...lists);
 
+const hasEbs = ({ Ebs = {} }: BlockDeviceMapping): boolean => Object.keys(Ebs).length > 0;
+
 /** Beside an `Ebs` that says something, a template's `NoDevice: '0'` does nothing: hashicorp/terraform-provider-aws#6433 */
 const asLaunched = (device: BlockDeviceMapping): BlockDeviceMapping =>
-  device.NoDevice && Object.keys(device.Ebs ?? {}).length > 0 ? { ...device, NoDevice: undefined } : device;
+  device.NoDevice && hasEbs(device) ? { ...device, NoDevice: undefined } : device;
 
 /** A template, less what the request says in another field: its security groups, or its subnet. */
 function lessOverridden(template: Launch, request: Launch): Launch {
@@ -99,7 +101,10 @@ export const devicesOf = ({ image, launch }: Blueprint): BlockDeviceMapping[] =>
 
 /** `NoDevice` is usually the empty string. */
 export const isSuppressed = ({ NoDevice }: BlockDeviceMapping): boolean => NoDevice !== undefined;
-const isVolume = (device: BlockDeviceMapping): boolean => !isSuppressed(device) && !device.VirtualName;
+
+/** Beside an `Ebs` that says something, a `VirtualName` does nothing: hashicorp/packer#1500 */
+export const isInstanceStore = (device: BlockDeviceMapping): boolean => Boolean(device.VirtualName) && !hasEbs(device);
+export const isVolume = (device: BlockDeviceMapping): boolean => !isSuppressed(device) && !isInstanceStore(device);
 
 export const attachedAt = (
   { BlockDeviceMappings }: Instance,
@@ -115,14 +120,18 @@ export function showsAllVolumes(instance: Instance, blueprint: Blueprint): boole
   return named && hasRoot && !isPending(instance);
 }
 
+/** A first volume that was attached later than this after the launch has replaced another. */
+const FIRST_VOLUME_MS = 180_000;
+
 /**
- * Whether a volume came with the launch. One attached later is kept on termination, unless someone changes that, and
- * cannot be attached before the instance runs. A name that the launch used earns it more benefit of the doubt.
+ * Whether a volume came with the launch, whose volumes are attached within seconds of each other. A script can attach
+ * one soon after, so the margin is wide only for a name that the launch used, or a volume that is deleted on termination.
  */
 export function cameWithLaunch({ Ebs }: InstanceBlockDeviceMapping, instance: Instance, named: boolean): boolean {
-  if (Ebs?.DeleteOnTermination || !Ebs?.AttachTime) return true;
+  if (!Ebs?.AttachTime) return true;
   const times = (instance.BlockDeviceMappings ?? []).map((other) => other.Ebs?.AttachTime?.getTime() ?? Infinity);
-  return Ebs.AttachTime.getTime() - Math.min(...times) <= (named ? 60_000 : 5000);
+  const firstAt = Math.min(...times, launchedAt(instance) + FIRST_VOLUME_MS || Infinity);
+  return Ebs.AttachTime.getTime() - firstAt <= (named || Ebs.DeleteOnTermination ? 60_000 : 5000);
 }
 
 /** The attached volumes that the launch created. */
@@ -130,7 +139,8 @@ export function ownVolumes(instance: Instance, blueprint: Blueprint): InstanceBl
   const devices = devicesOf(blueprint);
   return (instance.BlockDeviceMappings ?? []).filter((attached) => {
     const device = devices.find(({ DeviceName }) => deviceKey(DeviceName) === deviceKey(attached.DeviceName));
-    const possible = device ? isVolume(device) : !blueprint.image || blueprint.templateUnknown;
+    // EC2 lists no instance-store device, so what it lists under such a name is a volume.
+    const possible = device ? !isSuppressed(device) : !blueprint.image || blueprint.templateUnknown;
     return possible && cameWithLaunch(attached, instance, device !== undefined);
   });
 }

@@ -3,6 +3,7 @@ import { type InputIssue, issue } from '../../core/errors.js';
 import { tagValue } from '../../input/tags.js';
 import { quote } from '../../util/text.js';
 import { idsOf } from '../instances/state.js';
+import { isInstanceStore } from '../launch/blueprint.js';
 import { MOVABLE, tagsFor } from './plan.js';
 
 /** The tagging that a launch still needs, as plain JSON. Every later release reads what an earlier one wrote. */
@@ -48,10 +49,10 @@ export function pendingFor(
     })),
     launch: {
       LaunchTemplate: templateAsUsed(LaunchTemplate, instances[0]),
-      BlockDeviceMappings: BlockDeviceMappings?.map(({ DeviceName, NoDevice, VirtualName }) => ({
-        DeviceName,
-        NoDevice,
-        VirtualName,
+      BlockDeviceMappings: BlockDeviceMappings?.map((device) => ({
+        DeviceName: device.DeviceName,
+        NoDevice: device.NoDevice,
+        VirtualName: isInstanceStore(device) ? device.VirtualName : undefined,
       })),
       NetworkInterfaces: NetworkInterfaces?.map(({ DeviceIndex, NetworkCardIndex, NetworkInterfaceId }) => ({
         DeviceIndex,
