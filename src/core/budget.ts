@@ -32,6 +32,7 @@ export function usualBudget(
     'not-found': notFoundFor(call.grace, advice),
     throttled: { key: 'throttled', ms: Infinity },
     contention: { ...propagation, key: 'contention' },
+    retryable: network(8),
     'no-answer': network(8),
     'not-delivered': network(3),
     'stale-signature': network(3),

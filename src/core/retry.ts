@@ -68,7 +68,7 @@ const answeredCalls = new WeakSet<Call>();
 export const OUTAGE: Budget = { key: 'network', ms: Infinity };
 
 function isOutage(call: Call, { reason }: Failure): boolean {
-  if (!call.wait || !isNetwork(reason)) return false;
+  if (!call.wait || !(isNetwork(reason) || reason === 'retryable')) return false;
   return answeredCalls.has(call) || (call.wait.client !== undefined && hasAnswered(call.wait.client));
 }
 

@@ -1,21 +1,15 @@
 // The table of inferences. A row says which wording it is for, and finds the writes that explain it. Pure.
-// It is closed to new rows: a race that it misses gets a listed rule, in rules/known.ts.
+// It is closed to new rows: a race that it misses gets a listed rule, in rules/listed.ts.
 import type { SettleBlockOptions } from '../core/options.js';
 import * as naming from '../rules/naming.js';
 import { endsWith, type Kind, kindOf, mayBeSame, wordsOf } from '../rules/words.js';
 import { groupBy } from '../util/group-by.js';
 import { agreeing, comparableIn, differing, fieldOf, isShallow, mentioning } from './fields.js';
-import type { Memory, Note, Write } from './memory.js';
+import type { Memory } from './memory.js';
 import { type Identifier, isOwn, isSameRegion } from './names.js';
 import type { Refusal, Sign } from './refusal.js';
 import { writesThatMayFree } from './teardown.js';
-
-/** A write that explains a refusal, the name by which it does, and what it did to that thing. */
-export interface Evidence {
-  write: Write;
-  name: string;
-  effect?: Note['effect'];
-}
+import type { Evidence, Note, Write } from './write.js';
 
 type Explain = (refusal: Refusal, memory: Memory) => Evidence[];
 type Find = (name: string) => Note | undefined;

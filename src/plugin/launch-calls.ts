@@ -27,7 +27,7 @@ import {
 import { type Args, exchange, type Handler, type Result, transmit, type Wire } from '../sdk/wire.js';
 import { copyPlain, extend } from '../util/plain.js';
 import { abortable } from '../util/signals.js';
-import { carrying, type Launch, newState, type RequestState, stateIn } from './request.js';
+import { carrying, type LaunchCall, newState, type RequestState, stateIn } from './request.js';
 import { optionsOf, type Settings } from './settings.js';
 import { withoutToken } from './unanswered.js';
 import { Waits } from './waits.js';
@@ -67,7 +67,7 @@ export const underDeadline =
     const work = async (call: Call): Promise<Result> => {
       call.abortWith(abortSignalIn(context));
       const input = copyOf(args.input);
-      const launch: Launch = { call, repeatable: isRepeatable(call, input), requests: 0 };
+      const launch: LaunchCall = { call, repeatable: isRepeatable(call, input), requests: 0 };
       call.describeWait("the client's credentials and endpoint");
       try {
         return await abortable(call.signal, next(carrying({ ...args, input }, { ...state, launch })));
@@ -163,12 +163,12 @@ async function run(
   args: Args,
   identity: Identity,
 ): Promise<Result> {
-  const state = stateIn(args) as Required<RequestState>;
+  const state = stateIn(args) as RequestState & { launch: LaunchCall };
   const { launch } = state;
   const { call, repeatable } = launch;
   const { operation } = identity;
   const options = optionsOf(settings, state.block?.options);
-  const waits = new Waits(settings.memory, options, context, args.input, 'launch');
+  const waits = new Waits(settings.memory, options, context, args.input, 'launch', state.startedAfter);
   const tries = route.sendsOnce ? await maxAttemptsIn(context) : 1;
   const timeouts = state.block?.timeouts ?? [];
   const expire = (): (() => void) | undefined =>
@@ -187,6 +187,8 @@ async function run(
   const send = async (hold: () => Promise<void>): Promise<Outcome<Result>> => {
     lift?.();
     await hold();
+    if (state.failure?.type === 'refused' && waits.mustHoldBack()) return { ...state.failure, unsent: true };
+    state.failure = undefined;
     const outcome = await exchange(call.signal, attempt, ({ output }) => output);
     if (outcome.type === 'answered') return outcome;
     state.failure = outcome;
@@ -204,7 +206,7 @@ async function run(
     // "Already exists" is true whoever made the group, and code that was written for the bare SDK waits for it.
     recover: (failure) =>
       Promise.resolve(failure.reason === 'group-exists' ? { ...failure, type: 'disproved' } : failure),
-    mayRepeat: identity.clientToken ? undefined : withoutToken(operation, tries),
+    mayRepeat: identity.clientToken ? undefined : withoutToken(serviceIn(context), operation, tries),
   }).catch((error: unknown) => {
     waits.giveUp(state.startedAt, timeLimitOf(error));
     throw error;

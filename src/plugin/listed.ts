@@ -1,34 +1,17 @@
 // Finds the writes that a listed rule names. It uses none of the inference, so a rule that is listed always works. Pure.
-import { hasFields, type KnownRace, type ListedWrite, listedWrites } from '../rules/known.js';
-import { GLOBAL, looksLikeIdentifier } from '../rules/naming.js';
-import { differing, type Digest, digestOf, type Field, mentioning, MOST_FIELDS } from './fields.js';
-import type { Evidence } from './infer.js';
-import type { Memory, Write } from './memory.js';
-import { isSameRegion, type Leaf, leavesOf } from './names.js';
+import type { ListedRule, ListedWrite } from '../rules/listed.js';
+import { GLOBAL } from '../rules/naming.js';
+import { differing, type Digest, mentioning } from './fields.js';
+import { listedFieldsIn } from './listing.js';
+import type { Memory } from './memory.js';
+import { isSameRegion } from './names.js';
 import type { Refusal } from './refusal.js';
-
-/** What is kept of a write that a rule names: which of the rules' writes it is, and hashes of its input and output. */
-export interface Listing {
-  as: ListedWrite[];
-  values: Digest;
-}
-
-/** A number, such as a version or a size, is no thing's name. */
-const fieldsIn = (leaves: Leaf[]): Field[] =>
-  leaves.flatMap(({ path, value }) =>
-    looksLikeIdentifier(value) && !/^\d+$/.test(value) ? { key: path.at(-1) ?? '', value } : [],
-  );
-
-export function listingOf(service: string, operation: string, input: object, output: object): Listing | undefined {
-  const as = listedWrites(service, operation).filter(([, fields]) => hasFields(input, fields));
-  if (as.length === 0) return undefined;
-  return { as, values: digestOf([input, output].flatMap((data) => fieldsIn(leavesOf(data)).slice(0, MOST_FIELDS))) };
-}
+import type { Evidence, Write } from './write.js';
 
 /** The latest write that the rule names, to the thing that the refusal is about, unless a later one has undone it. */
-export function writtenBefore({ place, leaves }: Refusal, memory: Memory, rule: KnownRace): Evidence[] {
+export function writtenBefore({ place, leaves }: Refusal, memory: Memory, rule: ListedRule): Evidence[] {
   const { writes = [], undoneBy = [], sharing = [], wait } = rule;
-  const given = fieldsIn(leaves);
+  const given = listedFieldsIn(leaves);
   // Each thing must be shared, by any of its values.
   const things = sharing.map((field) => given.filter(({ key }) => key === field));
   // What holds a thing need not name it, so for a teardown it is enough that the write named no other.

@@ -1,42 +1,29 @@
 import { hash } from 'node:crypto';
-import { listedWrites } from '../rules/known.js';
+import { listedWrites } from '../rules/listed.js';
 import { type Arn, isArn, isUnique, isWrite, readArn, SCALED } from '../rules/naming.js';
-import { type Kind, mayBeSame, startsWith } from '../rules/words.js';
+import { mayBeSame, startsWith } from '../rules/words.js';
 import type { Place } from '../sdk/stack.js';
 import { now } from '../util/clock.js';
-import type { Digest } from './fields.js';
-import { type Listing, listingOf } from './listed.js';
+import { documentOf } from './document.js';
+import { effectsOf, type Thing } from './effects.js';
+import { listingOf } from './listing.js';
 import { isSameAccount, isSameRegion } from './names.js';
-import { effectsOf, type Thing } from './writes.js';
+import type { Note, SentWrite, Write } from './write.js';
 
-/** A successful call. */
-export interface Write {
+/** A write whose call has not ended. It is read only if another request is refused meanwhile, since that takes time. */
+export interface OpenWrite {
   operation: string;
-  verb: string;
-  noun: Kind;
-  /** The operation, and the names of the fields that its input set. */
-  summary: string;
-  fields: Digest;
   place: Place;
-  at: number;
-  /** Orders the writes, where several have one time. */
-  serial: number;
-  /** Something was deleted, detached or shrunk, so what it held may soon be free. */
-  frees: boolean;
-  notes: Note[];
-  /** If a listed rule names it. */
-  listing: Listing | undefined;
-  /** One of its names is a secret, so none is shown. */
-  isSecret: boolean;
+  input: object;
+  /** False while its call pauses after a refusal, so that two refused requests cannot explain each other. */
+  isInFlight: () => boolean;
+  read?: SentWrite;
 }
 
-/** What one write did to one thing. */
-export interface Note extends Thing {
-  write: Write;
-  effect: 'made' | 'changed' | 'deleted';
-  /** Of a group or a service. */
-  size?: number | undefined;
-}
+let lastSerial = 0;
+
+/** The serial number of the latest write, through any plugin. */
+export const latestSerial = (): number => lastSerial;
 
 /** A wait that had all its time, and still ended in a refusal. */
 export interface WaitInVain {
@@ -84,7 +71,7 @@ export class Memory {
   readonly #byOperation = new Map<string, { writes: Map<string, Write>; bytes: number }>();
   readonly #inVain = new Map<string, WaitInVain>();
   #bytes = 0;
-  serial = 0;
+  readonly open = new Set<OpenWrite>();
 
   /**
    * The newest note that passes `test`, on what a name or an ARN means at a place. A plain name may be any service's.
@@ -119,6 +106,21 @@ export class Memory {
       .sort((a, b) => b.serial - a.serial);
   }
 
+  /** Whether a write in this account that passes `test` has been sent, and not yet answered. */
+  isInFlight(asking: Place, test: (write: SentWrite) => boolean): boolean {
+    return [...this.open].some((write) => {
+      const { operation, place, input } = write;
+      if (!write.isInFlight() || !isSameAccount(place, asking)) return false;
+      write.read ??= {
+        operation,
+        place,
+        fields: effectsOf(place.service, operation, input, {}).fields,
+        document: documentOf(place.service, operation, input),
+      };
+      return test(write.read);
+    });
+  }
+
   note(operation: string, given: Place, input: object, output: object, secrets = new Set<string>()): void {
     const { service, region, accessKeyId } = given;
     const { made, changed, deleted, sizeAfter, verb, noun, summary, fields, frees } = effectsOf(
@@ -144,9 +146,10 @@ export class Memory {
       frees,
       place,
       at: now(),
-      serial: ++this.serial,
+      serial: ++lastSerial,
       notes: [],
       listing: listingOf(service, operation, input, output),
+      document: documentOf(service, operation, input),
       isSecret: [...made, ...changed, ...deleted].some(({ names }) => names.some((name) => secrets.has(name))),
     };
     const add = (thing: Thing, effect: Note['effect'], size?: number): void => {
@@ -214,11 +217,11 @@ export class Memory {
   }
 
   #add(write: Write): void {
-    const { operation, summary, fields, place, notes, frees, listing } = write;
+    const { operation, summary, fields, place, notes, frees, listing, document } = write;
     const group = this.#byOperation.get(operation) ?? { writes: new Map<string, Write>(), bytes: 0 };
     this.#byOperation.set(operation, group);
     // A repeat takes the place of its earlier self.
-    const text = JSON.stringify([summary, fields, listing, place, frees, notes.map(({ names }) => names)]);
+    const text = JSON.stringify([summary, fields, listing, document, place, frees, notes.map(({ names }) => names)]);
     const signature = hash('sha256', text, 'base64');
     this.#forget(group, [signature]);
 

@@ -39,6 +39,7 @@ export const countRefusals =
     if (!state) return next(args);
     if (state.hasEnded) return Promise.reject(new Error('The call has ended.'));
     const sentAt = now();
+    state.failure = undefined;
     return next(args).catch((error: unknown) => {
       const failure = (state.failure = failureIn(context, args, error, sentAt));
       state.refused = (state.refused ?? 0) + Number(failure.type === 'refused');
@@ -73,9 +74,9 @@ function planWait(
   const operation = operationIn(context);
   const bytes = bodyBytes(args);
   let race: Failure | undefined;
-  let attempts = 0;
+  let [attempts, obstacle]: [number, string | undefined] = [0, undefined];
   const options = optionsOf(settings, state.block?.options);
-  const waits = new Waits(settings.memory, options, context, args.input, 'plugin');
+  const waits = new Waits(settings.memory, options, context, args.input, 'plugin', state.startedAfter);
   const judge = (thrown: unknown): Failure => {
     const error = FinalError.unwrap(thrown);
     const { failure: seen, refused = 1 } = state;
@@ -86,39 +87,43 @@ function planWait(
     setAttempts(error, (attempts += attemptsOf(thrown)));
     // Our own repeats may be what is throttled, so a throttle does not end a wait.
     if (!race || failure.reason !== 'throttled') race = failure;
-    const obstacle =
+    obstacle =
       bytes === undefined
         ? 'its body is a stream, which cannot be sent twice'
         : wasRefused || onlyReads(operation)
           ? undefined
           : 'an attempt may have been carried out';
-    const advice = waits.advise(race, obstacle);
+    return withAdvice(failure);
+  };
+  const withAdvice = (failure: Failure): Failure => {
+    const advice = waits.advise(race ?? failure, obstacle);
     return { ...failure, advise: () => advice };
   };
-  let first: Failure | undefined = judge(firstError);
-  const advice = first.advise?.();
+  let latest = judge(firstError);
+  const advice = latest.advise?.();
   if (!advice) return void waits.giveUp(state.startedAt);
 
   const repeat = async (call: Call): Promise<Result> => {
     call.abortWith(abortSignalIn(context));
-    let refusalMs = 0;
+    let [turns, refusalMs] = [0, 0];
     const attempt = async (): Promise<Outcome<Result>> => {
-      const known = first;
-      first = undefined;
-      if (known) return known;
+      // The loop starts from the refusal that has already come.
+      if (turns++ === 0) return latest;
       if (!onlyReads(operation)) await holdLateRepeat(call, refusalMs);
+      if (waits.mustHoldBack()) return withAdvice(latest);
+      state.failure = undefined;
       state.isOurs = ({ reason, error }) => reason === 'throttled' || codeOf(error) === codeOf(race?.error);
       try {
         return answered(await abortable(call.signal, next(args)));
       } catch (error) {
-        if (!call.signal.aborted || error !== call.signal.reason) return judge(error);
+        if (!call.signal.aborted || error !== call.signal.reason) return (latest = judge(error));
         state.hasEnded = true;
         throw onlyReads(operation) ? error : unknownOutcome({ operation }, error);
       }
     };
-    const policy: Policy = ({ tookMs = 0 }, _, latest) => {
+    const policy: Policy = ({ tookMs = 0 }, _, advised) => {
       refusalMs = tookMs;
-      return latest?.budget;
+      return advised?.budget;
     };
     try {
       const result = outputOf(

@@ -13,6 +13,7 @@ import type { Args, Handler, Result } from '../sdk/wire.js';
 import { createThrough, isAroundLaunch, underDeadline, unwrap, watchWire, withToken } from './launch-calls.js';
 import { isNoted } from './memory.js';
 import { countRefusals, openRequest, waitOutRaces } from './other-calls.js';
+import { type RequestState, stateIn } from './request.js';
 import { readSettings, type Settings, type SettlePluginOptions } from './settings.js';
 import { adviseFunctions, debug } from './waits.js';
 
@@ -45,6 +46,25 @@ function note({ memory }: Settings, context: Context, { input }: Args, { output 
   }
 }
 
+/** Other requests can see a write while it is in flight, and then, with no gap, as one that has succeeded. */
+async function handleWrite(settings: Settings, context: Context, next: Handler, args: Args): Promise<Result> {
+  let state: RequestState | undefined;
+  const open = {
+    operation: operationIn(context),
+    place: placeOf(context),
+    input: args.input,
+    isInFlight: () => !state?.failure,
+  };
+  settings.memory.open.add(open);
+  try {
+    const result = await handle(settings, context, (inner) => ((state = stateIn(inner)), next(inner)), args);
+    note(settings, context, args, result);
+    return result;
+  } finally {
+    settings.memory.open.delete(open);
+  }
+}
+
 function entriesFor(settings: Settings, stack: Stack): Entries {
   // `cacheMiddleware` keeps a handler for ever, so one that was made before the plugin was replaced follows the new one.
   const follower = (): (() => Settings) => {
@@ -62,11 +82,7 @@ function entriesFor(settings: Settings, stack: Stack): Entries {
     wait(next, context) {
       const [current, operation] = [follower(), operationIn(context)];
       if (!isNoted(serviceIn(context), operation)) return (args) => handle(current(), context, next, args);
-      return async (args) => {
-        const result = await handle(current(), context, next, args);
-        note(current(), context, args, result);
-        return result;
-      };
+      return (args) => handleWrite(current(), context, next, args);
     },
     attempt: (sendsOnce) => (next, context) => {
       const [current, counting] = [follower(), countRefusals(context, next)];

@@ -1,7 +1,7 @@
 // Reads a refusal once, apart from what the script has done. Pure.
 import { hash } from 'node:crypto';
 import { nameOf } from '../iam/profile.js';
-import { type KnownRace, knownRace } from '../rules/known.js';
+import { type ListedRule, listedRuleFor } from '../rules/listed.js';
 import { DENIAL, type Missing, MISSING_CODE, missingIn } from '../rules/missing.js';
 import {
   CREATES,
@@ -26,13 +26,14 @@ interface Reading extends Wording {
   noun: Kind;
   place: Place;
   failure: Failure;
+  input: object;
   leaves: Leaf[];
   /** The identifiers in the request. */
   given: Identifier[];
   missing: Missing | undefined;
   /** The identity that the message says was denied. */
   denied: string | undefined;
-  known: KnownRace | undefined;
+  listed: ListedRule | undefined;
 }
 
 export interface Refusal extends Reading {
@@ -138,23 +139,24 @@ export function readRefusal(
     if (missing?.kinds.some((one) => mayBeSame(one, kind))) missing.names.push(value);
   }
   const [denied] = said.has('assuming') ? [] : namesIn(wording, DENIED_PRINCIPAL.exec(wording.message)?.[0] ?? '');
-  const known = knownRace(place.service, operation, input, error, reason);
+  const listed = listedRuleFor(place.service, operation, input, error, reason);
   const reading = {
     ...wording,
     ...readOperation(operation),
     operation,
     place,
     failure,
+    input,
     leaves,
     given,
     missing,
     denied,
-    known,
+    listed,
   };
 
   const more = Object.entries(inContext(reading, (sign) => said.has(sign)));
   const signs = new Set([...said, ...more.flatMap(([sign, holds]) => (holds ? (sign as Sign) : []))]);
-  const key = [wording.code, known?.wait, signs.has('will-pass'), missing?.kinds].map(String).join(' ');
+  const key = [wording.code, listed?.wait, signs.has('will-pass'), missing?.kinds].map(String).join(' ');
   const identities = identitiesIn(reading, signs);
   const subject = subjectOf(reading, signs.has('role') ? identities.map(({ name }) => name) : []);
   return { ...reading, signs, key, identities, subject, getsGrace: isAroundLaunch && reason === 'not-found' };

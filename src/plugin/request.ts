@@ -5,12 +5,15 @@ import type { Identity } from '../core/create.js';
 import type { Failure } from '../sdk/outcome.js';
 import type { Args, Result, Wire } from '../sdk/wire.js';
 import { now } from '../util/clock.js';
+import { latestSerial } from './memory.js';
 
 export interface RequestState {
   startedAt: number;
+  /** The serial number of the last write before it started. */
+  startedAfter: number;
   /** The block that it started in. */
   block: Block | null;
-  /** The latest attempt's failure, so that its error is classified once. */
+  /** The latest attempt's failure, so that its error is classified once. There is none while an attempt is in flight. */
   failure?: Failure | undefined;
   /** How many of the SDK's own attempts AWS refused, if we saw them. */
   refused?: number | undefined;
@@ -22,10 +25,10 @@ export interface RequestState {
   resume?: (() => Promise<Result>) | undefined;
   result?: Result;
   /** For a call around a launch. */
-  launch?: Launch;
+  launch?: LaunchCall;
 }
 
-export interface Launch {
+export interface LaunchCall {
   call: Call;
   repeatable: boolean;
   /** Our own loop of attempts. A retry strategy of the user's may repeat any error, and then gets the same result. */
@@ -40,7 +43,7 @@ export interface Launch {
 const STATE = Symbol('aws-settle');
 type Carrier = { [STATE]?: RequestState };
 
-export const newState = (): RequestState => ({ startedAt: now(), block: currentBlock() });
+export const newState = (): RequestState => ({ startedAt: now(), startedAfter: latestSerial(), block: currentBlock() });
 export const carrying = <T extends object>(carrier: T, state: RequestState): T => ({ ...carrier, [STATE]: state });
 
 /** A middleware in between may rebuild the arguments, so a launch also carries its state in its copy of the input. */

@@ -3,9 +3,10 @@ import * as holders from '../rules/holders.js';
 import { ATTACHES, DELETES, DETACHES, GLOBAL, isEc2Id, PARENT, UPDATES } from '../rules/naming.js';
 import { kindOf, startsWith } from '../rules/words.js';
 import { type Field, fieldOf, giving, isShallow, mentioning } from './fields.js';
-import type { Memory, Write } from './memory.js';
+import type { Memory } from './memory.js';
 import { isOwn, isSameRegion } from './names.js';
 import type { Refusal } from './refusal.js';
+import type { Write } from './write.js';
 
 /** The thing that is in use: the one that a delete is for, or else one that both the request and the message name. */
 function heldIn({ verb, noun, given, names }: Refusal, holder: holders.Holder): Field[] {

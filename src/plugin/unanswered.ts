@@ -1,4 +1,5 @@
 import { isNetwork } from '../rules/classify.js';
+import { startsJob } from '../rules/listed.js';
 import type { Advice, Failure } from '../sdk/outcome.js';
 import { now } from '../util/clock.js';
 
@@ -11,21 +12,22 @@ const mayBeOwnDoing = (operation: string, { reason }: Failure, advice: Advice | 
 
 /**
  * Says whether a call with no token may be sent again, once a request has gone unanswered. It must be carried out no
- * more often than by the SDK, which makes `tries` in all, unless repeating it changes nothing. Of the calls around a
- * launch, only StartInstanceRefresh does its work again.
+ * more often than by the SDK, which makes `tries` in all, unless repeating it changes nothing. A call that
+ * starts a job would do its work again.
  */
 export function withoutToken(
+  service: string,
   operation: string,
   tries: number,
 ): (failure: Failure, advice: Advice | undefined) => boolean {
-  const startsJob = operation === 'StartInstanceRefresh';
+  const isJob = startsJob(service, operation);
   let firstSentAt: number | undefined;
   return (failure, advice) => {
     const { type, reason, tookMs = 0, retryAfterMs = 0 } = failure;
     firstSentAt ??= now() - tookMs;
-    if (startsJob && now() + retryAfterMs - firstSentAt > JOB_MS) return false;
+    if (isJob && now() + retryAfterMs - firstSentAt > JOB_MS) return false;
     if (type === 'unknown' || reason === 'throttled' || reason === 'contention') return --tries > 0;
     if (isNetwork(reason) || reason === 'stale-signature') return true;
-    return !startsJob && !mayBeOwnDoing(operation, failure, advice);
+    return !isJob && !mayBeOwnDoing(operation, failure, advice);
   };
 }

@@ -5,11 +5,12 @@ import type { Advice, Because, Failure, Limit, RetryReason } from '../sdk/outcom
 import { type Context, operationIn, placeOf } from '../sdk/stack.js';
 import { now } from '../util/clock.js';
 import { quote, relay, seconds } from '../util/text.js';
-import { decide, type Decision, type Ground, longestOf } from './decide.js';
-import type { Evidence } from './infer.js';
-import type { Memory } from './memory.js';
+import { decide, type Decision, objectionTo } from './decide.js';
+import { type Ground, longestOf } from './grounds.js';
+import { latestSerial, type Memory } from './memory.js';
 import { readRefusal, type Refusal, type Sign } from './refusal.js';
 import { optionsOf, type Settings, type SettlePluginOptions } from './settings.js';
+import type { Evidence } from './write.js';
 
 /** It gets codes, rules and identifiers. A message may quote the request, so none goes there. */
 export const debug = /* @__PURE__ */ debuglog('aws-settle');
@@ -42,7 +43,7 @@ const CONFLICTS: Sign[] = ['wrong-state', 'under-way', 'will-pass', 'held', 'tak
 function adviceFrom({ key, signs }: Refusal, rule: string, grounds: Ground[]): Advice {
   const written = grounds.find(({ evidence }) => evidence);
   const overrides = rule.startsWith('rules');
-  const isKnown = grounds.some((one) => one.rule === 'known-short');
+  const isLookAlike = grounds.some((one) => one.rule === 'listed-short');
   return {
     budget: {
       key: overrides ? rule : key,
@@ -54,7 +55,7 @@ function adviceFrom({ key, signs }: Refusal, rule: string, grounds: Ground[]): A
     isConflict: CONFLICTS.some((sign) => signs.has(sign)),
     reason: REASONS[written?.rule ?? rule] ?? 'propagation',
     because: written?.evidence && becauseOf(written.evidence),
-    note: written?.evidence ? inWords(written, written.evidence) : isKnown ? LOOK_ALIKE : undefined,
+    note: written?.evidence ? inWords(written, written.evidence) : isLookAlike ? LOOK_ALIKE : undefined,
   };
 }
 
@@ -84,6 +85,8 @@ export class Waits {
     readonly input: object,
     /** Whose loop repeats the request: the plugin's, the create protocol's, or that of one of our functions. */
     readonly loop: 'plugin' | 'launch' | 'function',
+    /** The serial number of the last write before the call began. */
+    readonly startedAfter = latestSerial(),
   ) {}
 
   /** `obstacle` says why the request cannot be repeated, if it cannot. */
@@ -91,8 +94,8 @@ export class Waits {
     const { memory, context, loop } = this;
     const refusal = readRefusal(operationIn(context), placeOf(context), this.input, failure, loop === 'launch');
     const { key, operation, code } = refusal;
-    const { at = now(), serial = memory.serial, decision: earlier } = this.#firsts.get(key) ?? {};
-    let decision = decide(refusal, memory, this.options, at);
+    const { at = now(), serial = latestSerial(), decision: earlier } = this.#firsts.get(key) ?? {};
+    let decision = decide(refusal, memory, this.options, { at, startedAfter: this.startedAfter });
     if (decision.wait && obstacle) decision = { wait: false, verdict: 'overruled', why: [obstacle] };
     debug('%s.%s, %s: %s', refusal.place.service, operation, quote(code), describe(decision));
     const first = { at, serial, decision: earlier ?? decision };
@@ -101,9 +104,19 @@ export class Waits {
 
     if (decision.wait) return adviceFrom(refusal, decision.rule, decision.grounds);
     const none: Advice = { budget: { key, ms: 0 }, reason: 'not-found' };
-    if (loop === 'launch' && decision.verdict === 'overruled') return { ...none, overrides: true };
+    // Under the refusal's own key, the budget of a wait that has begun would go on.
+    if (loop === 'launch' && decision.verdict === 'overruled')
+      return { ...none, budget: { key: 'overruled', ms: 0 }, overrides: true };
     // Under the same key, a function's grace time does not start anew when the write has aged.
     return loop === 'function' && failure.reason === 'not-found' ? none : undefined;
+  }
+
+  /** Asked just before each repeat, since the script's other writes may have begun or ended during the pause. */
+  mustHoldBack(): boolean {
+    const { refusal, first, decision } = this.#last ?? {};
+    if (!refusal || !first || !decision?.wait) return false;
+    const moment = { at: first.at, startedAfter: this.startedAfter };
+    return objectionTo(refusal, this.memory, this.options, moment, decision.grounds) !== undefined;
   }
 
   /** The call has failed. A plain mistake gives no event, and only a wait that had all its time counts as in vain. */

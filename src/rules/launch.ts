@@ -21,6 +21,8 @@ export type Reason =
   | 'spot-price'
   | 'quota'
   | 'denied'
+  /** A 4xx that the SDK's model marks as worth another try. */
+  | 'retryable'
   | 'no-answer'
   | 'not-delivered'
   | 'stale-signature'
@@ -184,7 +186,8 @@ const COMMON: Rule[] = [
     code: /^(UNABLE_TO_(VERIFY_LEAF|DECODE_ISSUER)_\w+|INVALID_(CA|PURPOSE)|PATH_LENGTH_EXCEEDED|HOSTNAME_MISMATCH)$/,
   },
   { reason: 'no-answer', code: /^(E[A-Z]+|HPE_\w+|UND_ERR\w*|ERR_(STREAM|HTTP2|SOCKET|SSL)\w*)$/ },
-  { reason: 'no-answer', code: /^(TimeoutError|RequestTimeout\w*|Internal(Error|Failure)|[25]\d\d|408|retryable)$/ },
+  { reason: 'no-answer', code: /^(TimeoutError|RequestTimeout\w*|Internal(Error|Failure)|[25]\d\d|408)$/ },
+  { reason: 'retryable', code: /^retryable$/ },
   { reason: 'no-answer', code: /^TypeError$/, message: /fetch|network|offline|^Load failed/i },
 ];
 

@@ -20,6 +20,7 @@ export const DELETES = /^(delete|terminate|deregister|release|cancel|destroy|dep
 export const DETACHES = /^(detach|disassociate|remove|revoke|unassign|unsubscribe|unregister)$/;
 export const ATTACHES = /^(attach|associate|add|put|register)$/;
 export const UPDATES = /^(update|modify|replace|set)$/;
+export const REPLACES = /^(put|update|modify|replace|set|reset)$/;
 export const STARTS_OR_STOPS = /^(start|stop)$/;
 export const WORKS_WHEN_STOPPED = /^(start|delete)$/;
 const CHANGES_NOTHING =
@@ -137,6 +138,6 @@ export function identitiesMeantBy(words: string): string[] {
 }
 
 /** Their names hold in every region. */
-export const GLOBAL = /^(IAM|S3|Route53|CloudFront|Organizations)$/;
+export const GLOBAL = /^(IAM|S3|Route53|CloudFront|Organizations)$/i;
 /** Other services refer to these services' things by their plain names. */
 export const NAMED_ELSEWHERE = /^(EC2|S3|KMS)$/;

@@ -28,12 +28,23 @@ function unescaped({ text, starts }: Level): Level {
   };
 }
 
-/** The places of a value in a text. */
-function placesOf(value: string, text: string): number[] {
-  const places: number[] = [];
-  for (let at = text.indexOf(value); at >= 0; at = text.indexOf(value, at + value.length)) {
-    const isInWord = /\w/.test(text.charAt(at - 1) + text.charAt(at + value.length));
-    if (value.length >= SHORTEST_PART || !isInWord) places.push(at);
+/** Finds every place of any of the values in one pass over the text, since a request may have thousands. */
+function placesOf(values: Set<string>, text: string): [at: number, value: string][] {
+  const lengthsByStart = new Map<string, Set<number>>();
+  for (const value of values) {
+    const start = value.slice(0, SHORTEST_PART);
+    lengthsByStart.set(start, (lengthsByStart.get(start) ?? new Set<number>()).add(value.length));
+  }
+  const places: [number, string][] = [];
+  for (const size of new Set([...lengthsByStart.keys()].map(({ length }) => length))) {
+    for (let at = 0; at + size <= text.length; at++) {
+      for (const length of lengthsByStart.get(text.slice(at, at + size)) ?? []) {
+        const value = text.slice(at, at + length);
+        if (!values.has(value)) continue;
+        const isInWord = /\w/.test(text.charAt(at - 1) + text.charAt(at + value.length));
+        if (value.length >= SHORTEST_PART || !isInWord) places.push([at, value]);
+      }
+    }
   }
   return places;
 }
@@ -41,17 +52,15 @@ function placesOf(value: string, text: string): number[] {
 type Test = (value: string, before: string, after: string) => boolean;
 
 /** Replaces each secret where `test` holds: as it is, or escaped once or twice. They may overlap, so all are found first. */
-function without(secrets: string[], message: string, test: Test): string {
+function without(secrets: Set<string>, message: string, test: Test): string {
   const isHidden = new Uint8Array(message.length);
   let level: Level = { text: message, starts: Array.from({ length: message.length + 1 }, (_, at) => at) };
   for (let depth = 0; ; depth++, level = unescaped(level)) {
     const { text, starts } = level;
-    for (const value of secrets) {
-      for (const at of placesOf(value, text)) {
-        const end = at + value.length;
-        if (test(value, text.slice(Math.max(0, at - 4), at), text.slice(end, end + 2)))
-          isHidden.fill(1, starts[at], starts[end]);
-      }
+    for (const [at, value] of placesOf(secrets, text)) {
+      const end = at + value.length;
+      if (test(value, text.slice(Math.max(0, at - 4), at), text.slice(end, end + 2)))
+        isHidden.fill(1, starts[at], starts[end]);
     }
     if (depth === 2 || !text.includes('\\')) break;
   }
@@ -65,8 +74,8 @@ function without(secrets: string[], message: string, test: Test): string {
  * of AWS's own words, a state, or a name that the request gives openly, and there it must stay.
  */
 export function conceal(error: unknown, { secret, open }: Values): void {
-  const secrets = [...secret].filter((value) => value.trim() !== '');
-  if (secrets.length === 0) return;
+  const secrets = new Set([...secret].filter((value) => value.trim() !== ''));
+  if (secrets.size === 0) return;
   const isQuoted: Test = (value, before, after) => {
     const isInPair = /(": ?"|=)$/.test(before) || /^(":|=)/.test(after);
     const isSetOff = /(["'`[({]|: )$/.test(before) && /^(["'`\])},.]|$)/.test(after);

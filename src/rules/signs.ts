@@ -1,6 +1,6 @@
 // The general wording from which the plugin infers a race, on any service. Each pattern reads the lower-case words of
 // words.ts. A repetition is bounded or anchored, to keep it linear. Each has a text that only it matches, in
-// test/decisions/signs.json. It is closed to new patterns: a race that it misses gets a listed rule, in known.ts.
+// test/decisions/signs.json. It is closed to new patterns: a race that it misses gets a listed rule, in listed.ts.
 import type { Wording } from './words.js';
 
 /** These read the code, a full stop, and the message. */

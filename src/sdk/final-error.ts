@@ -16,7 +16,7 @@ export class FinalError extends Error {
     const { httpStatusCode, clockSkewCorrected } = fieldsOf(error).$metadata ?? {};
     const isRefusal = last?.type === 'refused' && last.error === error && Number(httpStatusCode) < 500;
     const isOrdinary =
-      isRefusal && !/^(throttled|contention|quota|stale-signature)$/.test(last.reason) && !clockSkewCorrected;
+      isRefusal && !/^(throttled|contention|quota|retryable|stale-signature)$/.test(last.reason) && !clockSkewCorrected;
     return isOrdinary ? error : new FinalError(error);
   }
 

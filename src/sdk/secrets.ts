@@ -3,8 +3,12 @@ import type { Values } from '../rules/quoted.js';
 import { isPlain, readable } from '../util/plain.js';
 import { shapeOf } from './schema.js';
 
-/** Secrets that no schema marks, as `operation.field`. An AppSync key's id is the key itself. */
-const UNMARKED = /^(Create|Update|Delete)ApiKey\.(id|value)$|Password$/;
+/** Many schemas leave a secret unmarked, so a field's name counts too, in any service. */
+const SECRET_NAME =
+  /(Passwords?|Passphrase|UserData|(Auth|Access|Refresh)Token|ClientSecret|(Secret|SecretAccess|Private)Key)$/i;
+
+/** As `operation.field`. An AppSync key's id is the key itself. */
+const SECRET_ID = /^(Create|Update|Delete)ApiKey\.(id|value)$/;
 
 /** Sorts the strings of an input or an output by what its schema says of them. The keys of a secret map are secret too. */
 export function valuesIn(operation: string, schema: unknown, top: unknown): Values {
@@ -23,7 +27,7 @@ export function valuesIn(operation: string, schema: unknown, top: unknown): Valu
       const member =
         shape.kind === 'object' ? shape.members.get(key) : shape.kind === 'list' ? shape.item : shape.inner?.(key);
       if (shape.key !== undefined) queue.push([key, shape.key, isSecret]);
-      queue.push([inner, member, isSecret || UNMARKED.test(`${operation}.${key}`)]);
+      queue.push([inner, member, isSecret || SECRET_NAME.test(key) || SECRET_ID.test(`${operation}.${key}`)]);
     }
   }
   return values;

@@ -1,6 +1,6 @@
 // Each row is decided as it expects, by the replay and through a real client alike.
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { KNOWN_RACES } from '../../src/rules/known.js';
+import { LISTED_RULES } from '../../src/rules/listed.js';
 import * as naming from '../../src/rules/naming.js';
 import { services } from '../support/services.js';
 import { useVirtualTime } from '../support/world.js';
@@ -16,14 +16,14 @@ test('each row has an id of its own, and a source', () => {
 });
 
 test('each listed rule has a row with a real source', () => {
-  const used = rows.filter(({ source }) => !source.includes('model-recalled')).map((row) => replay(row).refusal.known);
+  const used = rows.filter(({ source }) => !source.includes('model-recalled')).map((row) => replay(row).refusal.listed);
   // Two clients may share a rule's text.
   const text = (rule) => String([rule?.code, rule?.message, rule?.reasons, rule?.operation]);
-  expect(KNOWN_RACES.filter((rule) => !used.map(text).includes(text(rule)))).toEqual([]);
+  expect(LISTED_RULES.filter((rule) => !used.map(text).includes(text(rule)))).toEqual([]);
 });
 
 test('a rule that waits after a write says what the two must share', () => {
-  expect(KNOWN_RACES.filter(({ wait, sharing }) => wait === 'after' && !sharing?.length)).toEqual([]);
+  expect(LISTED_RULES.filter(({ wait, sharing }) => wait === 'after' && !sharing?.length)).toEqual([]);
 });
 
 async function isRetried(row: Row) {
@@ -41,7 +41,7 @@ test.each(rows)('$id', async (row) => {
   expect(await isRetried(row)).toBe(replay(row).rule !== undefined);
 });
 
-test.each(rows.filter(({ rule }) => rule === 'known-after'))(
+test.each(rows.filter(({ rule }) => /^listed-(after|teardown|job)$/.test(rule ?? '')))(
   '$id, even if its writes are taken for data',
   async (row) => {
     const isWrite = vi.spyOn(naming, 'isWrite').mockReturnValue(false);

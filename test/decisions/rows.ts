@@ -18,8 +18,11 @@ export interface Row extends Call {
   status?: number;
   code: string;
   message: string;
-  /** A `look-alike` is a mistake that nothing tells from a race, so either decision is right. The default is `fail`. */
-  expect?: 'retry' | 'fail' | 'look-alike';
+  /**
+   * A `look-alike` is a mistake that nothing tells from a race, so either decision is right. `retry-if-expected` waits
+   * only under `expect: ['busy']`. The default is `fail`.
+   */
+  expect?: 'retry' | 'retry-if-expected' | 'fail' | 'look-alike';
   /** If they are given: the rule that waits, for how long, and a sign that the refusal must have. */
   rule?: string;
   seconds?: number;
@@ -37,17 +40,10 @@ export const allRows = () =>
     .filter((name) => name.endsWith('.json'))
     .flatMap((name) => rowsIn(`${FOLDER}/${name}`));
 
-/** The clients whose name does not follow from their package's. */
-const CLIENTS =
-  'APIGateway AppRunner AppSync CloudFormation CloudFront CloudTrail CloudWatch CloudWatchEvents CloudWatchLogs CodeBuild CodeDeploy CodePipeline DynamoDB ElastiCache EventBridge IoT LakeFormation OpenSearch SESv2 WAFV2 ACMPCA'.split(
-    ' ',
-  );
-
+/** Near enough to the client's name, since a service's spelling does not matter to a listed rule. */
 export function clientOf({ service }: Call) {
   const name = service.replace(/(?:^|-)(.)/g, (_, letter) => letter.toUpperCase());
-  return (
-    CLIENTS.find((one) => one.toLowerCase() === name.toLowerCase()) ?? (name.length === 3 ? name.toUpperCase() : name)
-  );
+  return name.length === 3 ? name.toUpperCase() : name;
 }
 
 export const row = (id: string) => allRows().find((one) => one.id === id)!;

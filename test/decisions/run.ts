@@ -9,7 +9,7 @@ function explain(row: Row) {
   console.log(`${row.id}: ${clientOf(row)}.${row.operation}, ${row.code}: ${row.message}`);
   console.log(`  read as: ${refusal.text}`);
   console.log(`  signs: ${[...refusal.signs].join(', ') || 'none'}`);
-  console.log(`  listed rule: ${refusal.known?.wait ?? 'none'}`);
+  console.log(`  listed rule: ${refusal.listed?.wait ?? 'none'}`);
   for (const [i, call] of (row.before ?? []).entries()) {
     const write = noted[i];
     const things = write?.notes.map(

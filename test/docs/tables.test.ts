@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { AROUND_A_LAUNCH } from '../../src/plugin/launch-calls.js';
-import { KNOWN_RACES, type KnownRace } from '../../src/rules/known.js';
+import { LISTED_RULES, type ListedRule } from '../../src/rules/listed.js';
 import { SERVICES } from '../../src/testing/services.js';
 
 /** The rows of the table whose heading has these cells. */
@@ -23,8 +23,10 @@ function tableIn(page: string, ...head: string[]) {
 }
 
 test("the plugin's page lists each client that has a rule, under that rule's time", () => {
-  const clientsWith = (holds: (race: KnownRace) => boolean) =>
-    [...new Set(KNOWN_RACES.filter(holds).map(({ service }) => service))].sort((a, b) => a.localeCompare(b)).join(', ');
+  const clientsWith = (holds: (race: ListedRule) => boolean) =>
+    [...new Set(LISTED_RULES.filter(holds).map(({ service }) => service))]
+      .sort((a, b) => a.localeCompare(b))
+      .join(', ');
   expect(tableIn('docs/plugin.md', 'Refusal', 'Clients', 'For')?.map(([, clients]) => clients)).toEqual([
     clientsWith(({ wait }) => wait === 'short'),
     clientsWith(({ wait }) => wait === 'long'),

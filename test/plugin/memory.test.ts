@@ -4,7 +4,7 @@ import { runInNewContext } from 'node:vm';
 import { describe, expect, test } from 'vitest';
 import { Memory } from '../../src/plugin/memory.js';
 import { leavesOf } from '../../src/plugin/names.js';
-import { effectsOf } from '../../src/plugin/writes.js';
+import { effectsOf } from '../../src/plugin/effects.js';
 import { isWrite } from '../../src/rules/naming.js';
 import { useVirtualTime } from '../support/world.js';
 

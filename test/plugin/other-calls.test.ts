@@ -109,3 +109,29 @@ describe('never worse than the bare SDK', () => {
     expect(ms).toBe(3500);
   });
 });
+
+describe('a 4xx that the SDK marks as retryable', () => {
+  // The message is from DynamoDB's API reference.
+  const conflict = refusal(
+    'ReplicatedWriteConflictException',
+    'The request was rejected because one or more items in the request are being modified by a request in another Region.',
+    409,
+  );
+  const put = (aws) => aws.call('DynamoDB.PutItem', { TableName: 't', Item: {} }, (count) => count < 8 && conflict);
+
+  test("is left to the SDK's retries", async () => {
+    const aws = services();
+    expect(await put(aws)).toMatchObject({ error: { name: conflict.code }, requests: 3 });
+    expect(aws.events).toEqual([]);
+  });
+
+  test.each([{ rules: [{ code: conflict.code }] }, { expect: ['busy'] as const }])(
+    'is waited out under %j',
+    async (options) => {
+      const aws = services(options);
+      expect(await put(aws)).toMatchObject({ ok: true, requests: 8 });
+      // After the first three, each request is the plugin's, and spends none of the client's retry quota.
+      expect(aws.events).toHaveLength(5);
+    },
+  );
+});

@@ -72,3 +72,23 @@ test("an AppSync key's id is a secret", async () => {
   expect(aws.events.at(-1)).toMatchObject({ type: 'gave-up', because: { operation: 'CreateApiKey', name: '***' } });
   expect(JSON.stringify(aws.events)).not.toContain('hunter2');
 });
+
+test.each([
+  ['AutoScaling.CreateLaunchConfiguration', { UserData: 'hunter2' }],
+  ['ElastiCache.ModifyReplicationGroup', { AuthToken: 'hunter2' }],
+  ['ElastiCache.CreateUser', { Passwords: ['other', 'hunter2'] }],
+  ['ElasticLoadBalancingV2.CreateRule', { Actions: [{ AuthenticateOidcConfig: { ClientSecret: 'hunter2' } }] }],
+  ['RDS.CreateDBInstance', { MasterUserPassword: 'hunter2' }],
+  ['Other.CreateWidget', { password: 'hunter2' }],
+])('%s hides %j by the name of its field', async (name, input) => {
+  const aws = services({ rules: [{ code: 'Wait' }] });
+  await aws.retries(name, input, refusal('Wait', 'Not yet: hunter2'));
+  expect(aws.events).toMatchObject([{ message: expect.stringContaining('Not yet: ***') }]);
+});
+
+test('each of many secrets that begin alike is hidden', async () => {
+  const aws = services({ rules: [{ code: 'Wait' }] });
+  const Passwords = Array.from({ length: 10_000 }, (_, i) => `hunter${i}`);
+  await aws.retries('ElastiCache.CreateUser', { Passwords }, refusal('Wait', Passwords.toReversed().join(' ')));
+  expect(aws.events[0].message).toMatch(/again: [* ]+\.+$/);
+});

@@ -4,7 +4,7 @@ import { classifyError } from 'aws-settle';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import rows from '../data/aws-errors.json' with { type: 'json' };
-import races from '../decisions/known-texts.json' with { type: 'json' };
+import races from '../decisions/listed-texts.json' with { type: 'json' };
 import { failure, plain, useVirtualTime, world } from '../support/world.js';
 
 useVirtualTime();

@@ -5,7 +5,7 @@ import { isNotFound } from '../../src/rules/missing.js';
 import { SIGNS, signsIn } from '../../src/rules/signs.js';
 import { readWording } from '../../src/rules/words.js';
 import errors from '../data/aws-errors.json' with { type: 'json' };
-import races from '../decisions/known-texts.json' with { type: 'json' };
+import races from '../decisions/listed-texts.json' with { type: 'json' };
 import texts from '../decisions/signs.json' with { type: 'json' };
 
 // That sign has the patterns of two others.

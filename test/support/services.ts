@@ -114,13 +114,14 @@ export function services(options: SettlePluginOptions = {}) {
     input = {},
     answers: (count: number) => Answer | false | undefined = () => undefined,
     output = {},
-    config: object = {},
+    { latencyMs = 100, ...config }: { latencyMs?: number; [setting: string]: unknown } = {},
   ) {
-    const [service, operation] = name.split('.');
+    const [given, operation] = name.split('.');
+    const service = Object.keys(SDKS).find((one) => one.toLowerCase() === given.toLowerCase()) ?? given;
     const bodies: unknown[] = [];
     async function handle({ body, method }: { body: unknown; method: string }) {
       const answer = answers(bodies.push(body));
-      await new Promise((resolve) => setTimeout(resolve, 100));
+      await new Promise((resolve) => setTimeout(resolve, latencyMs));
       if (answer === 'hung') await new Promise(() => {});
       if (answer === 'lost') throw networkError('ECONNRESET');
       return answer ? encodeError(service, answer, method) : encodeOutput(service, operation, output);

@@ -3,14 +3,14 @@
 import type { Reason } from './launch.js';
 import { codeOf, wordingOf } from './thrown.js';
 
-/** Tests of an input's top-level fields. A field that is not set passes none. */
-type Fields = Record<string, RegExp>;
+/** Tests of an input's fields, by paths such as `A.B`. Any item of a list will do. A field that is not set passes none. */
+export type Fields = Record<string, RegExp>;
 
 /** A successful call such as `'EKS.CreateAccessEntry'`, of any service, with these fields if there are any. */
 export type ListedWrite = [call: string, fields?: Fields];
 
-export interface KnownRace {
-  /** The name of the service's client. */
+export interface ListedRule {
+  /** The name of the service's client or package. Case and punctuation do not matter. */
   service: string;
   code: RegExp;
   message?: RegExp | undefined;
@@ -34,13 +34,15 @@ export interface KnownRace {
   sharing?: string[];
   /** One of these to the same thing, after the write, takes that back. */
   undoneBy?: ListedWrite[];
+  /** The request is not made from a read, so it cannot be stale, and may wait behind anyone's change. */
+  waitsForOthers?: boolean;
   /** Its own default time, where a source shows that the usual one is too short. */
   ms?: number;
 }
 
 const row =
-  (wait: KnownRace['wait']) =>
-  (service: string, code: RegExp, message?: RegExp, operation?: RegExp, more?: Partial<KnownRace>): KnownRace => ({
+  (wait: ListedRule['wait']) =>
+  (service: string, code: RegExp, message?: RegExp, operation?: RegExp, more?: Partial<ListedRule>): ListedRule => ({
     service,
     code,
     message,
@@ -49,18 +51,19 @@ const row =
     ...more,
   });
 const [short, long, never] = [row('short'), row('long'), row('never')];
-const job = (service: string, code: RegExp, operation: RegExp, more?: Partial<KnownRace>): KnownRace =>
+const job = (service: string, code: RegExp, operation: RegExp, more?: Partial<ListedRule>): ListedRule =>
   row('job')(service, code, undefined, operation, { writes: [], ...more });
 
 const [ZERO, MORE] = [/^0$/, /^[1-9]/];
+const OWNERSHIP = 'OwnershipControls.Rules.ObjectOwnership';
 
 // prettier-ignore
-export const KNOWN_RACES: KnownRace[] = [
+export const LISTED_RULES: ListedRule[] = [
   // The API reference
   job('ACMPCA', /^RequestInProgress/, /^(CreateCertificateAuthorityAuditReport|RevokeCertificate)$/),
   // tmobile/jazz-installer#597
   short('APIGateway', /^BadRequest/, /role ARN does not have required permissions|could not successfully write to CloudWatch Logs/i),
-  ...['AutoScaling', 'EC2'].flatMap((service): KnownRace[] => [
+  ...['AutoScaling', 'EC2'].flatMap((service): ListedRule[] => [
     { service, code: /^/, reasons: ['profile', 'propagation', 'contention'], wait: 'long' },
     // The code says "not found", but the security group is in another VPC.
     never(service, /^InvalidGroup\.NotFound$/, /belong to different networks/i),
@@ -70,6 +73,8 @@ export const KNOWN_RACES: KnownRace[] = [
     writes: [['AutoScaling.CancelInstanceRefresh'], ['AutoScaling.RollbackInstanceRefresh']], sharing: ['AutoScalingGroupName'],
     undoneBy: [['AutoScaling.StartInstanceRefresh']] }),
   job('AutoScaling', /^ScalingActivityInProgress/, /^ExecutePolicy$/),
+  // The request itself asks to be refused during a cooldown. The API reference
+  never('AutoScaling', /^ScalingActivityInProgress/, undefined, /^SetDesiredCapacity$/, { request: { HonorCooldown: /^true$/ } }),
   // Instances drain from a target group for 300 s by default. The user guide, and the teardown in awsdocs/aws-doc-sdk-examples
   { service: 'AutoScaling', code: /^(ScalingActivityInProgress|ResourceInUse)/, operation: /^DeleteAutoScalingGroup$/, wait: 'teardown', ms: 600_000,
     writes: [
@@ -96,6 +101,8 @@ export const KNOWN_RACES: KnownRace[] = [
   // aws-solutions-library-samples/secure-media-delivery-at-the-edge-on-aws#37, which does not show the code
   { service: 'CloudFront', code: /^/, message: /KVS cannot be associated before the resource is provisioned/i, wait: 'after',
     writes: [['CloudFront.CreateKeyValueStore']], sharing: ['KeyValueStoreARN'] },
+  // hashicorp/terraform-provider-aws#4698, hashicorp/terraform-provider-aws#9062
+  { service: 'CloudFront', code: /^InvalidViewerCertificate/, wait: 'after', writes: [['IAM.UploadServerCertificate']], sharing: ['IAMCertificateId'] },
   // Miserlou/Zappa#381
   ...['CloudWatchEvents', 'EventBridge'].map((service) => short(service, /^Validation/, /cannot be assumed by principal/i)),
   // ClaudioWaldvogel/cloudwatch-loki-shipper#6
@@ -118,6 +125,12 @@ export const KNOWN_RACES: KnownRace[] = [
   // This is how EC2 says that one of those still has the address: eformat/sno-for-100#5
   { service: 'EC2', code: /^AuthFailure$/, message: /permission to access the specified resource/i, operation: /^(Release|Disassociate)Address$/, wait: 'teardown',
     writes: [['EC2.DeleteNatGateway'], ['ElasticLoadBalancingV2.DeleteLoadBalancer']] },
+  // hashicorp/terraform-provider-aws#16433
+  { service: 'EC2', code: /^InvalidParameterValue$/, message: /LaunchPlan instance type does not match/i, wait: 'after',
+    writes: [['EC2.ModifyInstanceAttribute']], sharing: ['InstanceIds'] },
+  // hashicorp/terraform-provider-aws#9592
+  { service: 'EC2', code: /^InvalidSubnet\.Range$/, wait: 'after',
+    writes: [['EC2.AssociateVpcCidrBlock']], sharing: ['VpcId'], undoneBy: [['EC2.DisassociateVpcCidrBlock']] },
   // hashicorp/terraform-provider-aws#39064
   short('ECR', /^InvalidParameter/, /Principal not found/i),
   // hashicorp/terraform-provider-aws#15452, umotif-public/terraform-aws-ecs-fargate#43
@@ -155,6 +168,8 @@ export const KNOWN_RACES: KnownRace[] = [
   // On Invoke: blinkist/terraform-aws-airship-ecs-service#60
   { service: 'Lambda', code: /^AccessDenied/, message: /cannot be assumed by Lambda/i, wait: 'after',
     writes: [['Lambda.CreateFunction'], ['Lambda.UpdateFunctionConfiguration', { Role: /./ }]], sharing: ['FunctionName'] },
+  // claudiajs/claudia#226
+  long('Lambda', /^ResourceConflict/, /\bin progress\b|concurrent (update|request|operation)/i, /^UpdateFunctionCode$/, { waitsForOthers: true }),
   // In a VPC this can take longer than an inferred wait. The code is also "already exists". claudiajs/claudia#226
   long('Lambda', /^ResourceConflict/, /\bin progress\b|concurrent (update|request|operation)|state: '?(Pending|Creating)/i),
   // aws/aws-cdk#8835
@@ -171,6 +186,10 @@ export const KNOWN_RACES: KnownRace[] = [
     writes: [['S3.PutPublicAccessBlock'], ['S3.DeletePublicAccessBlock']], sharing: ['Bucket'] },
   { service: 'S3', code: /^Invalid(Request|BucketState)$/, message: /Versioning must be 'Enabled'|must have versioning enabled/i, wait: 'after',
     writes: [['S3.PutBucketVersioning']], sharing: ['Bucket'] },
+  // A bucket whose owner is enforced has no ACLs, however long one waits. cloudposse/terraform-aws-s3-bucket#173
+  { service: 'S3', code: /^AccessControlListNotSupported$/, wait: 'after', sharing: ['Bucket'],
+    writes: [['S3.PutBucketOwnershipControls', { [OWNERSHIP]: /^(BucketOwnerPreferred|ObjectWriter)$/ }], ['S3.DeleteBucketOwnershipControls']],
+    undoneBy: [['S3.PutBucketOwnershipControls', { [OWNERSHIP]: /^BucketOwnerEnforced$/ }]] },
   // The API reference
   job('S3', /^RestoreAlreadyInProgress$/, /^RestoreObject$/),
   // aws/aws-sdk-js-v3#6494
@@ -187,35 +206,54 @@ export const KNOWN_RACES: KnownRace[] = [
   // hashicorp/terraform-provider-aws#27952, boto/boto3#2701
   short('SSM', /^Validation/, /Nonexistent role|Not existing role|missing ssm service principal/i),
   { service: 'SSM', code: /^InvocationDoesNotExist$/, wait: 'after', writes: [['SSM.SendCommand']], sharing: ['CommandId'] },
+  // Two minutes were too few in hashicorp/terraform-provider-aws#32103.
+  long('WAFRegional', /^WAFUnavailableEntity/, undefined, undefined, { ms: 300_000 }),
 ];
 
-export const hasFields = (input: object, fields: Fields = {}): boolean =>
-  Object.entries(fields).every(([name, pattern]) => {
-    const value = (input as Record<string, string | undefined>)[name];
-    return value != null && pattern.test(String(value));
-  });
+function valuesAt(holder: unknown, [key, ...rest]: string[]): unknown[] {
+  if (holder == null) return [];
+  if (key === undefined) return [holder];
+  const items: unknown[] = Array.isArray(holder) ? holder : [holder];
+  return items.flatMap((item) => valuesAt((item as Record<string, unknown> | null)?.[key], rest));
+}
 
-const WRITES = KNOWN_RACES.flatMap(({ writes = [], undoneBy = [] }) => [...writes, ...undoneBy]);
+export const hasFields = (input: object, fields: Fields = {}): boolean =>
+  Object.entries(fields).every(([path, pattern]) =>
+    valuesAt(input, path.split('.')).some((value) => pattern.test(String(value))),
+  );
+
+/** `waf-regional`, `WafRegional` and `WAFRegional` are one service. */
+const plainly = (service: string): string => service.replace(/[^a-z\d]/gi, '').toLowerCase();
+export const callKey = (service: string, operation: string): string => `${plainly(service)}.${operation}`;
+
+const WRITES = LISTED_RULES.flatMap(({ writes = [], undoneBy = [] }) => [...writes, ...undoneBy]).map(
+  (write) => [callKey(...(write[0].split('.') as [string, string])), write] as const,
+);
 
 /** The rules' writes that a call may be. */
 export function listedWrites(service: string, operation: string): ListedWrite[] {
-  const name = `${service}.${operation}`;
-  return WRITES.filter(([call]) => call === name);
+  const key = callKey(service, operation);
+  return WRITES.filter(([one]) => one === key).map(([, write]) => write);
 }
 
-export function knownRace(
+const rulesOf = (service: string): ListedRule[] =>
+  LISTED_RULES.filter((rule) => plainly(rule.service) === plainly(service));
+
+export const startsJob = (service: string, operation: string): boolean =>
+  rulesOf(service).some((rule) => rule.wait === 'job' && rule.operation?.test(operation));
+
+export function listedRuleFor(
   service: string,
   operation: string,
   input: object,
   error: unknown,
   reason: Reason,
-): KnownRace | undefined {
+): ListedRule | undefined {
   const [code, message] = [codeOf(error), wordingOf(error)];
-  return KNOWN_RACES.find(
-    (race) =>
-      race.service === service &&
-      race.code.test(code) &&
-      ![race.message?.test(message), race.operation?.test(operation), race.reasons?.includes(reason)].includes(false) &&
-      hasFields(input, race.request),
+  return rulesOf(service).find(
+    (rule) =>
+      rule.code.test(code) &&
+      ![rule.message?.test(message), rule.operation?.test(operation), rule.reasons?.includes(reason)].includes(false) &&
+      hasFields(input, rule.request),
   );
 }
