@@ -1,6 +1,7 @@
 export {
   createAutoScalingGroup,
   GroupCapacityError,
+  startInstanceRefresh,
   waitForGroupCapacity,
   waitForInstanceRefresh,
 } from './auto-scaling/index.js';

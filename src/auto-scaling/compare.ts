@@ -2,7 +2,9 @@ import {
   type AutoScalingGroup,
   type CreateAutoScalingGroupCommandInput,
   CreateAutoScalingGroupType$,
+  type InstanceRefresh,
   type LifecycleHook,
+  type StartInstanceRefreshCommandInput,
 } from '@aws-sdk/client-auto-scaling';
 import { shapeOf } from '../sdk/schema.js';
 import { quote } from '../util/text.js';
@@ -34,8 +36,11 @@ const DEFAULTS: Fields = {
   MinHealthyPercentage: -1,
   OnDemandAllocationStrategy: 'prioritized',
   OnDemandPercentageAboveBaseCapacity: 100,
+  ScaleInProtectedInstances: 'Wait',
   SpotAllocationStrategy: 'lowest-price',
   SpotInstancePools: 2,
+  StandbyInstances: 'Wait',
+  Strategy: 'Rolling',
   TerminateHookAbandon: 'terminate',
   TerminationPolicies: ['Default'],
 };
@@ -104,3 +109,35 @@ export const hookMismatches = (
     const hook = hooks.find(({ LifecycleHookName }) => LifecycleHookName === wanted.LifecycleHookName);
     return hook ? mismatches(path, wanted, hook) : [{ path, expected: wanted.LifecycleTransition, actual: undefined }];
   });
+
+const isEmpty = (value: object | undefined): boolean => !Object.values(value ?? {}).some(Boolean);
+
+/** Whether a refresh has all that a request sets, so that the request can have started it. Pure. */
+export function hasWhatWasAsked(request: StartInstanceRefreshCommandInput, refresh: InstanceRefresh): boolean {
+  const { Strategy = 'Rolling', Preferences, DesiredConfiguration } = request;
+  return (
+    isEmpty(DesiredConfiguration) === isEmpty(refresh.DesiredConfiguration) &&
+    mismatches('', { Strategy, Preferences, DesiredConfiguration }, refresh).length === 0
+  );
+}
+
+/** Whether someone else's refresh leads to just what a request would. `$Latest` may have moved on since it began. Pure. */
+export function leadsToSame(request: StartInstanceRefreshCommandInput, refresh: InstanceRefresh): boolean {
+  const { LaunchTemplate, MixedInstancesPolicy } = request.DesiredConfiguration ?? {};
+  const { LaunchTemplateSpecification, Overrides = [] } = MixedInstancesPolicy?.LaunchTemplate ?? {};
+  const templates = [
+    LaunchTemplate ?? LaunchTemplateSpecification,
+    ...Overrides.flatMap((override) => override.LaunchTemplateSpecification ?? []),
+  ];
+  // Describe gives a template both its id and its name, and the request has only one of them.
+  const theirs: unknown = JSON.parse(
+    JSON.stringify(refresh.DesiredConfiguration ?? {}, (key, value: unknown) =>
+      /^LaunchTemplate(Id|Name)$/.test(key) ? undefined : value,
+    ),
+  );
+  return (
+    templates.every((template) => /^\d+$/.test(template?.Version ?? '')) &&
+    hasWhatWasAsked(request, refresh) &&
+    mismatches('', theirs, request.DesiredConfiguration).length === 0
+  );
+}

@@ -18,7 +18,7 @@ import { knowsAwsTime } from '../sdk/client.js';
 import { answered, type Failure } from '../sdk/outcome.js';
 import { quote, relay } from '../util/text.js';
 import { groupMismatches, hookMismatches, type Mismatch } from './compare.js';
-import { describeGroup, describeHooks, isBeingDeleted } from './describe.js';
+import { describeGroup, describeHooks, isBeforeCall, isBeingDeleted } from './describe.js';
 import { GroupCapacityError } from './error.js';
 import { groupIssues } from './validate.js';
 import { reachCapacity } from './wait-for-capacity.js';
@@ -40,13 +40,6 @@ function mismatchError(alreadyExists: Error, mismatches: Mismatch[]): Error {
     fix: 'Update that group, or use another name.',
   }));
   return new InvalidInputError(issues, alreadyExists);
-}
-
-function isOlderThanCall(call: Call, client: AutoScalingClient, { CreatedTime }: AutoScalingGroup): boolean {
-  const createdAt = Number(CreatedTime);
-  // A time without milliseconds may have been rounded down.
-  const latest = createdAt % 1000 === 0 ? createdAt + 999 : createdAt;
-  return latest < call.startedOn(client);
 }
 
 /** Whatever stops the wait says that the group exists. */
@@ -94,7 +87,7 @@ export function createAutoScalingGroup(
       const group = await describeGroup(call, autoScaling, groupName, true);
       if (!group || isBeingDeleted(group)) return { ...failure, reason: 'propagation' };
 
-      const older = isOlderThanCall(call, autoScaling, group);
+      const older = isBeforeCall(call, autoScaling, group.CreatedTime);
       // A group that our own unanswered request may have made came with its hooks.
       const comparesHooks =
         ifExists === 'adopt' && (older || !mayExist) && request.LifecycleHookSpecificationList?.length;

@@ -10,5 +10,6 @@ export { type Classification, classifyError } from '../rules/classify.js';
 export { WaitError } from '../wait/error.js';
 export { createAutoScalingGroup } from './create-group.js';
 export { GroupCapacityError } from './error.js';
+export { startInstanceRefresh } from './start-refresh.js';
 export { waitForGroupCapacity } from './wait-for-capacity.js';
 export { waitForInstanceRefresh } from './wait-for-refresh.js';

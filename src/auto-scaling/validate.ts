@@ -1,5 +1,8 @@
-import type { CreateAutoScalingGroupCommandInput } from '@aws-sdk/client-auto-scaling';
-import { type InputIssue, issue } from '../core/errors.js';
+import type {
+  CreateAutoScalingGroupCommandInput,
+  StartInstanceRefreshCommandInput,
+} from '@aws-sdk/client-auto-scaling';
+import { type InputIssue, issue, textIssues } from '../core/errors.js';
 import { itemsOf } from '../input/read-input.js';
 import { tagIssues } from '../input/tags.js';
 
@@ -35,4 +38,15 @@ export const groupIssues = (
   ...sourceIssues(input),
   ...sizeIssues(input),
   ...tagIssues(itemsOf(input.Tags, 'Tags'), allowPlaceholders),
+];
+
+/** What the schema cannot say about a refresh. */
+export const refreshIssues = ({
+  AutoScalingGroupName,
+  DesiredConfiguration,
+}: StartInstanceRefreshCommandInput): InputIssue[] => [
+  ...textIssues(AutoScalingGroupName, 'AutoScalingGroupName', 'a name', "Give the group's name, as a string."),
+  ...(DesiredConfiguration?.LaunchTemplate && DesiredConfiguration.MixedInstancesPolicy
+    ? issue('DesiredConfiguration', 'It has both LaunchTemplate and MixedInstancesPolicy.', 'Keep one of the two.')
+    : []),
 ];

@@ -3,20 +3,20 @@ import {
   DescribeInstanceRefreshesCommand,
   type InstanceRefresh,
 } from '@aws-sdk/client-auto-scaling';
-import { replyOf, withClient } from '../core/call.js';
+import { type Call, replyOf, withClient } from '../core/call.js';
 import { issue, textIssues } from '../core/errors.js';
 import { allPages } from '../core/lookup.js';
 import type { SettleOptions } from '../core/options.js';
 import type { Grace } from '../core/poll.js';
 import { sendPaced } from '../core/retry.js';
-import { answered, type Outcome } from '../sdk/outcome.js';
+import { answered, type Outcome, type Time } from '../sdk/outcome.js';
 import { quote, relay, seconds } from '../util/text.js';
 import { keepLooking, type Sight, throughServerErrors } from '../wait/loop.js';
 
 const operation = 'DescribeInstanceRefreshes';
 
-/** Refreshes often take more than the ten minutes of other waits. */
-const DEFAULT_MS = 3_600_000;
+/** AWS fails a stuck refresh only after an hour, and may then roll it back. */
+const DEFAULT_MS = 10_800_000;
 
 /** `Cancelling` and `RollbackInProgress` are no end yet: the caller should act on a group that is at rest. */
 const FAILED = ['Failed', 'Cancelled', 'RollbackFailed', 'RollbackSuccessful'];
@@ -30,8 +30,47 @@ function sightOf(refresh: InstanceRefresh): Sight<InstanceRefresh> {
   return { type: FAILED.includes(Status) ? 'failed' : 'pending', state, output: refresh };
 }
 
+/** Waits until a refresh has succeeded. `missing` is how long it may stay not found. */
+export function reachSuccess(
+  call: Call,
+  autoScaling: AutoScalingClient,
+  groupName: string,
+  refreshId: string,
+  missing: Time,
+): Promise<InstanceRefresh> {
+  const input = { AutoScalingGroupName: groupName, InstanceRefreshIds: [refreshId] };
+
+  const look = async (_: unknown, grace: Grace): Promise<Outcome<Sight<InstanceRefresh>>> => {
+    const { items, failure } = await allPages(
+      async (next) => {
+        const outcome = await sendPaced(
+          call,
+          autoScaling,
+          operation,
+          new DescribeInstanceRefreshesCommand({ ...input, ...next }),
+        );
+        return outcome.type === 'answered' ? answered(replyOf(call, operation, outcome.output)) : outcome;
+      },
+      ({ InstanceRefreshes }) => InstanceRefreshes,
+    );
+    // "Not found" is about the group, which may be as new as its refresh.
+    if (failure && failure.reason !== 'not-found') return failure;
+    const refresh = items.find(({ InstanceRefreshId = refreshId }) => InstanceRefreshId === refreshId);
+    if (refresh) {
+      grace.renew();
+      return answered(sightOf(refresh));
+    }
+    const problem = `Group ${quote(groupName)} has no refresh ${quote(refreshId)} (it was not found for ${seconds(grace.waitedMs())}).`;
+    const fix = `Check the id, the name and the region, or raise ${missing.limit}.`;
+    if (grace.isOver(missing.ms)) call.assertValid(issue('refreshId', problem, fix), missing.limit);
+    return answered({ type: 'pending', state: 'not found' });
+  };
+  call.startWait(autoScaling, DEFAULT_MS);
+  return keepLooking(call, `the refresh of group ${quote(groupName)}`, look, throughServerErrors, operation);
+}
+
 /**
- * Waits until an instance refresh is `Successful`, by default for up to an hour, and gives it as described.
+ * Waits until an instance refresh is `Successful`, by default for up to three hours, and gives it as described.
  *
  * @throws {@link WaitError} if it fails, is cancelled or is rolled back, or time runs out; {@link InvalidInputError} if
  * the group has no such refresh after `notFoundGraceMs`. A denial is AWS's own error, at once.
@@ -47,34 +86,6 @@ export function waitForInstanceRefresh(
       ...textIssues(groupName, 'groupName', 'a name', "Give the group's name, as a string."),
       ...textIssues(refreshId, 'refreshId', 'an id', 'Give the InstanceRefreshId from StartInstanceRefresh.'),
     ]);
-    const input = { AutoScalingGroupName: groupName, InstanceRefreshIds: [refreshId] };
-
-    const look = async (_: unknown, grace: Grace): Promise<Outcome<Sight<InstanceRefresh>>> => {
-      const { items, failure } = await allPages(
-        async (next) => {
-          const outcome = await sendPaced(
-            call,
-            autoScaling,
-            operation,
-            new DescribeInstanceRefreshesCommand({ ...input, ...next }),
-          );
-          return outcome.type === 'answered' ? answered(replyOf(call, operation, outcome.output)) : outcome;
-        },
-        ({ InstanceRefreshes }) => InstanceRefreshes,
-      );
-      // "Not found" is about the group, which may be as new as its refresh.
-      if (failure && failure.reason !== 'not-found') return failure;
-      const refresh = items.find(({ InstanceRefreshId = refreshId }) => InstanceRefreshId === refreshId);
-      if (refresh) {
-        grace.renew();
-        return answered(sightOf(refresh));
-      }
-      const problem = `Group ${quote(groupName)} has no refresh ${quote(refreshId)} (it was not found for ${seconds(grace.waitedMs())}).`;
-      const fix = 'Check the id, the name and the region, or raise notFoundGraceMs.';
-      if (grace.isOver()) call.assertValid(issue('refreshId', problem, fix), 'notFoundGraceMs');
-      return answered({ type: 'pending', state: 'not found' });
-    };
-    call.startWait(autoScaling, DEFAULT_MS);
-    return keepLooking(call, `the refresh of group ${quote(groupName)}`, look, throughServerErrors, operation);
+    return reachSuccess(call, autoScaling, groupName, refreshId, call.grace);
   });
 }

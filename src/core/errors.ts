@@ -74,7 +74,7 @@ export class OutcomeUnknownError extends SettleError {
     message: string,
     /** For a call that takes a token: repeat it with this as `ClientToken`. */
     readonly clientToken: string | undefined,
-    /** For a group: repeat the call with `ifExists: 'adopt'`. */
+    /** The group that the call may have created, or started a refresh of. */
     readonly groupName: string | undefined,
     cause: unknown,
   ) {

@@ -29,6 +29,8 @@ export type EventDetail =
   | { type: 'tagged'; resourceType: string; resourceIds: string[] }
   | { type: 'group-created'; groupName: string }
   | { type: 'group-adopted'; groupName: string }
+  | { type: 'refresh-started'; groupName: string; refreshId: string }
+  | { type: 'refresh-adopted'; groupName: string; refreshId: string }
   | { type: 'capacity'; groupName: string; inService: number; desired: number }
   /** What a wait sees has changed. `state` is its words for that, and may be reworded. */
   | { type: 'waiting'; state: string }

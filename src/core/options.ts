@@ -26,7 +26,7 @@ export interface SettleOptions {
   notFoundGraceMs?: number | undefined;
   /**
    * One limit for the whole call, requests in flight included.
-   * @defaultValue none, but a wait gets `600_000`, an instance refresh `3_600_000`, and a throttle that never lifts `600_000`
+   * @defaultValue none, but a wait gets `600_000`, an instance refresh `10_800_000`, and a throttle that never lifts `600_000`
    */
   timeoutMs?: number | undefined;
   /**
@@ -53,12 +53,13 @@ export interface SettleOptions {
   tagging?: 'auto' | 'at-launch' | 'after-launch' | undefined;
   /**
    * For a launch or an instant fleet: `'running'` also waits until the instances run, with their profile. For a group,
-   * it waits for the capacity.
+   * it waits for the capacity. For an instance refresh, it waits until the refresh has succeeded.
    * @defaultValue `'launched'`: the call resolves while they are `pending`
    */
   until?: 'launched' | 'running' | undefined;
   /**
-   * For `createAutoScalingGroup`: `'adopt'` accepts an existing group whose settings match the input.
+   * For `createAutoScalingGroup`: `'adopt'` accepts an existing group whose settings match the input. For
+   * `startInstanceRefresh`, it accepts a running refresh to the same configuration.
    * @defaultValue `'throw'`
    */
   ifExists?: 'throw' | 'adopt' | undefined;

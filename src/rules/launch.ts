@@ -12,6 +12,7 @@ export type Reason =
   | 'tags-refused'
   | 'nothing-to-tag'
   | 'group-exists'
+  | 'refresh-running'
   | 'image-unavailable'
   | 'has-profile'
   | 'not-running'
@@ -141,6 +142,7 @@ const AUTO_SCALING: Rule[] = [
   // hashicorp/terraform#1105, hashicorp/terraform-provider-aws#36710
   { reason: 'propagation', code: /^/, message: /already exists and is pending delete/i },
   { reason: 'group-exists', code: /^AlreadyExists(Fault)?$/ },
+  { reason: 'refresh-running', code: /^InstanceRefreshInProgress(Fault)?$/ },
   // ansible/autoscaling-blog#8
   {
     reason: 'not-found',

@@ -1,61 +1,26 @@
 import type * as AS from '@aws-sdk/client-auto-scaling';
 import {
-  checkTemplate,
-  described,
+  acceptSource,
   FIRST_LAUNCH_MS,
-  launchOne,
+  hasSource,
   notFound,
-  RELAUNCH_MS,
   removeOne,
   shownGroup,
   shows,
-  templateOf,
   TERMINATION_MS,
   validationError,
 } from './group-launches.js';
 import { terminate } from './instance-state.js';
 import { list } from './listing.js';
 import { zonesOf } from './network.js';
-import { advanceRefresh } from './refreshes.js';
+import { wantedBy, weightOf } from './scaling.js';
 import { type Actions, AwsError, type GroupRecord, type World } from './world.js';
-
-/** A mixed group launches only its first override. */
-const weightOf = (group: AS.AutoScalingGroup): string | undefined =>
-  group.MixedInstancesPolicy?.LaunchTemplate?.Overrides?.[0]?.WeightedCapacity;
-
-const wantedBy = (group: AS.AutoScalingGroup): number =>
-  Math.ceil((group.DesiredCapacity ?? 0) / Number(weightOf(group) ?? 1));
-
-/** Does what the groups would have done since anyone last looked. */
-export function advanceGroups(world: World): void {
-  for (const [name, state] of world.groups) {
-    const { group, goneAt } = state;
-    if (goneAt !== undefined) {
-      if (goneAt <= Date.now()) world.groups.delete(name);
-      continue;
-    }
-    while (state.launches.length < wantedBy(group) && state.nextLaunchAt <= Date.now()) {
-      if (!launchOne(world, state, templateOf(group), state.nextLaunchAt)) state.nextLaunchAt += RELAUNCH_MS;
-    }
-    advanceRefresh(world, state);
-    for (const { record, activity } of state.launches)
-      if (record.runsAt <= Date.now()) activity.StatusCode = 'Successful';
-    if (Date.now() < (state.shrunkAt ?? 0)) continue;
-    for (const activity of state.activities)
-      if (activity.StatusCode === 'InProgress') activity.StatusCode = 'Successful';
-  }
-}
 
 function update(world: World, input: AS.UpdateAutoScalingGroupType): void {
   const state = shownGroup(world, input.AutoScalingGroupName);
   if (state.goneAt !== undefined)
     throw validationError('The AutoScaling group may not be modified while it is pending delete');
-  if (input.LaunchTemplate ?? input.MixedInstancesPolicy) checkTemplate(world, templateOf(input));
-  const group = {
-    ...state.group,
-    ...input,
-    LaunchTemplate: described(world, input.LaunchTemplate) ?? state.group.LaunchTemplate,
-  };
+  const group = { ...state.group, ...input, ...(hasSource(input) && acceptSource(world, input)) };
   const { MinSize = 0, MaxSize = 0, DesiredCapacity = 0 } = group;
   group.DesiredCapacity = Math.max(MinSize, Math.min(MaxSize, DesiredCapacity));
   if (MinSize > MaxSize || (input.DesiredCapacity ?? group.DesiredCapacity) !== group.DesiredCapacity) {
@@ -65,7 +30,7 @@ function update(world: World, input: AS.UpdateAutoScalingGroupType): void {
   }
   state.group = group;
   state.nextLaunchAt = Math.max(state.nextLaunchAt, Date.now() + FIRST_LAUNCH_MS);
-  for (const launch of state.launches.slice(wantedBy(group))) removeOne(world, state, launch, Date.now());
+  for (const launch of state.launches.slice(Math.max(0, wantedBy(state)))) removeOne(world, state, launch, Date.now());
 }
 
 function view({ group, launches, goneAt }: GroupRecord): Pick<AS.AutoScalingGroup, 'Tags'> {
@@ -83,7 +48,7 @@ function view({ group, launches, goneAt }: GroupRecord): Pick<AS.AutoScalingGrou
 
 export const autoScalingActions: Actions = {
   CreateAutoScalingGroup(world, input: AS.CreateAutoScalingGroupType) {
-    const { AutoScalingGroupName: name = '', LaunchTemplate } = input;
+    const { AutoScalingGroupName: name = '' } = input;
     const namesake = world.groups.get(name);
     if (namesake) {
       const message = `AutoScalingGroup by this name already exists - A group with the name ${name} already exists`;
@@ -94,14 +59,13 @@ export const autoScalingActions: Actions = {
     if (input.LaunchConfigurationName ?? input.InstanceId) {
       throw new AwsError('NotSimulated', 'The simulator launches groups only from launch templates.');
     }
-    checkTemplate(world, templateOf(input));
     const group = {
       DesiredCapacity: input.MinSize,
       DefaultCooldown: 300,
       HealthCheckType: 'EC2',
       AvailabilityZones: zonesOf(world, input.VPCZoneIdentifier?.split(',') ?? ['']),
       ...input,
-      LaunchTemplate: described(world, LaunchTemplate),
+      ...acceptSource(world, input),
       CreatedTime: new Date(),
     };
     world.groups.set(name, {

@@ -1,5 +1,5 @@
 import type * as AS from '@aws-sdk/client-auto-scaling';
-import { terminate } from './instance-state.js';
+import { terminateAt } from './instance-state.js';
 import { addInstance, admit, expand } from './launch.js';
 import { findTemplate } from './templates.js';
 import { AwsError, type GroupLaunch, type GroupRecord, type World } from './world.js';
@@ -20,10 +20,11 @@ export function shownGroup(world: World, name = ''): GroupRecord {
   return state;
 }
 
-export const templateOf = (
-  group: Partial<Pick<AS.AutoScalingGroup, 'LaunchTemplate' | 'MixedInstancesPolicy'>>,
-): AS.LaunchTemplateSpecification =>
-  group.LaunchTemplate ?? group.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification ?? {};
+/** What a group, a request or a desired configuration launches from. */
+export type Source = AS.DesiredConfiguration;
+
+export const templateOf = (source: Source): AS.LaunchTemplateSpecification =>
+  source.LaunchTemplate ?? source.MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification ?? {};
 
 export function checkTemplate(world: World, reference: AS.LaunchTemplateSpecification): void {
   try {
@@ -34,11 +35,29 @@ export function checkTemplate(world: World, reference: AS.LaunchTemplateSpecific
   }
 }
 
-export const described = (
-  world: World,
-  template?: AS.LaunchTemplateSpecification,
-): AS.LaunchTemplateSpecification | undefined =>
-  template && { Version: '$Default', ...template, ...findTemplate(world, template) };
+/** Checks what a request launches from, and gives that as Describe shows it: the template has its id and its name. */
+export function acceptSource(world: World, source: Source): Source {
+  const given = templateOf(source);
+  if (given.LaunchTemplateId && given.LaunchTemplateName) {
+    throw validationError('Valid requests must contain either launchTemplateId or LaunchTemplateName');
+  }
+  checkTemplate(world, given);
+  const { LaunchTemplateId, LaunchTemplateName } = findTemplate(world, given);
+  const template = { LaunchTemplateId, LaunchTemplateName, Version: given.Version ?? '$Default' };
+  const { LaunchTemplate, MixedInstancesPolicy: policy } = source;
+  return LaunchTemplate
+    ? { LaunchTemplate: template, MixedInstancesPolicy: undefined }
+    : {
+        LaunchTemplate: undefined,
+        MixedInstancesPolicy: {
+          ...policy,
+          LaunchTemplate: { ...policy?.LaunchTemplate, LaunchTemplateSpecification: template },
+        },
+      };
+}
+
+export const hasSource = (source: Source = {}): boolean =>
+  Boolean(source.LaunchTemplate ?? source.MixedInstancesPolicy);
 
 /** Adds an instance to the group. If that fails, it gives nothing, and the group's newest activity says why. */
 export function launchOne(
@@ -62,7 +81,8 @@ export function launchOne(
     if (typeof fault === 'object') throw new AwsError(fault.code, fault.message);
     const request = expand(world, { LaunchTemplate });
     const record = addInstance(world, request, admit(world, request, at), world.newId('r'), at);
-    for (const { Key = '', Value = '', PropagateAtLaunch } of group.Tags ?? []) {
+    const own = { Key: 'aws:autoscaling:groupName', Value: group.AutoScalingGroupName, PropagateAtLaunch: true };
+    for (const { Key = '', Value = '', PropagateAtLaunch } of [...(group.Tags ?? []), own]) {
       if (PropagateAtLaunch) world.resources.get(record.instance.InstanceId ?? '')?.tags.set(Key, Value);
     }
     const { LaunchTemplateId, LaunchTemplateName } = findTemplate(world, LaunchTemplate);
@@ -81,7 +101,7 @@ export function launchOne(
 export function removeOne(world: World, state: GroupRecord, launch: GroupLaunch, at: number): void {
   const { record, activity } = launch;
   state.launches = state.launches.filter((one) => one !== launch);
-  terminate(record);
+  terminateAt(record, at);
   const Description = `Terminating EC2 instance: ${record.instance.InstanceId}`;
   const ActivityId = world.newId('activity');
   activity.StatusCode = 'Successful';

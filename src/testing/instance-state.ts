@@ -70,5 +70,9 @@ export function view(world: World, record: InstanceRecord, state = stateOf(recor
 }
 
 export function terminate(record: InstanceRecord): void {
-  record.death ??= { at: Date.now(), ...BY_USER };
+  terminateAt(record, Date.now());
+}
+
+export function terminateAt(record: InstanceRecord, at: number): void {
+  record.death ??= { at, ...BY_USER };
 }

@@ -1,10 +1,10 @@
-import { advanceGroups } from './auto-scaling.js';
 import { createHandler } from './handler.js';
 import { view } from './instance-state.js';
 import { addDefaultNetwork } from './network.js';
 import { profileActions } from './profiles.js';
 import { createLimiter } from './rate-limits.js';
 import { roleActions } from './roles.js';
+import { advanceGroups } from './scaling.js';
 import { checkAction, type Stub } from './services.js';
 import type { SimulatedRequest, Simulator, SimulatorOptions } from './types.js';
 import { World } from './world.js';

@@ -20,14 +20,29 @@ export function findVersion(
   world: World,
   reference: EC2.LaunchTemplateSpecification,
 ): { number: number; data: EC2.RequestLaunchTemplateData } {
-  const { LaunchTemplateId, versions } = findTemplate(world, reference);
+  const { LaunchTemplateId, versions, defaultVersion } = findTemplate(world, reference);
   const { Version = '$Default' } = reference;
-  const number = Version === '$Default' ? 1 : Version === '$Latest' ? versions.length : Number(Version);
+  const number = Version === '$Default' ? defaultVersion : Version === '$Latest' ? versions.length : Number(Version);
   const data = versions[number - 1];
   if (data) return { number, data };
   const message = `Could not find the specified version ${Version} for the launch template with ID ${LaunchTemplateId}.`;
   throw new AwsError('InvalidLaunchTemplateId.VersionNotFound', message);
 }
+
+const view = ({ versions, defaultVersion, ...names }: TemplateRecord): EC2.LaunchTemplate => ({
+  ...names,
+  DefaultVersionNumber: defaultVersion,
+  LatestVersionNumber: versions.length,
+});
+
+/** A new version takes over all of its source but the snapshots. */
+const inherited = (source: EC2.RequestLaunchTemplateData): EC2.RequestLaunchTemplateData => ({
+  ...source,
+  BlockDeviceMappings: source.BlockDeviceMappings?.map((device) => ({
+    ...device,
+    Ebs: device.Ebs && { ...device.Ebs, SnapshotId: undefined },
+  })),
+});
 
 export const templateActions: Actions = {
   CreateLaunchTemplate(world, input: EC2.CreateLaunchTemplateRequest) {
@@ -37,9 +52,14 @@ export const templateActions: Actions = {
       if ([...world.templates].some((one) => one.LaunchTemplateName === LaunchTemplateName)) {
         throw new AwsError('InvalidLaunchTemplateName.AlreadyExistsException', 'Launch template name already in use.');
       }
-      const names = { LaunchTemplateId: world.newId('lt'), LaunchTemplateName };
-      world.templates.add({ ...names, versions: [LaunchTemplateData] });
-      return { LaunchTemplate: { ...names, DefaultVersionNumber: 1, LatestVersionNumber: 1 } };
+      const template = {
+        LaunchTemplateId: world.newId('lt'),
+        LaunchTemplateName,
+        versions: [LaunchTemplateData],
+        defaultVersion: 1,
+      };
+      world.templates.add(template);
+      return { LaunchTemplate: view(template) };
     };
     return world.once('CreateLaunchTemplate', input, () => {}, create);
   },
@@ -48,12 +68,17 @@ export const templateActions: Actions = {
     const create = (): object => {
       const source = input.SourceVersion ? findVersion(world, { ...input, Version: input.SourceVersion }).data : {};
       const { versions, ...names } = findTemplate(world, input);
-      const LaunchTemplateData = { ...source, ...input.LaunchTemplateData };
+      const LaunchTemplateData = { ...inherited(source), ...input.LaunchTemplateData };
       return {
         LaunchTemplateVersion: { ...names, LaunchTemplateData, VersionNumber: versions.push(LaunchTemplateData) },
       };
     };
     return world.once('CreateLaunchTemplateVersion', input, () => {}, create);
+  },
+  ModifyLaunchTemplate(world, input: EC2.ModifyLaunchTemplateRequest) {
+    const template = findTemplate(world, input);
+    template.defaultVersion = findVersion(world, { ...input, Version: input.DefaultVersion }).number;
+    return { LaunchTemplate: view(template) };
   },
   DeleteLaunchTemplate(world, input: EC2.DeleteLaunchTemplateRequest) {
     world.templates.delete(findTemplate(world, input));
@@ -63,11 +88,7 @@ export const templateActions: Actions = {
       ...(input.LaunchTemplateIds ?? []).map((LaunchTemplateId) => findTemplate(world, { LaunchTemplateId })),
       ...(input.LaunchTemplateNames ?? []).map((LaunchTemplateName) => findTemplate(world, { LaunchTemplateName })),
     ];
-    const templates = (asked.length > 0 ? asked : [...world.templates]).map((template) => ({
-      ...template,
-      DefaultVersionNumber: 1,
-      LatestVersionNumber: template.versions.length,
-    }));
+    const templates = (asked.length > 0 ? asked : [...world.templates]).map(view);
     return list(world, 'LaunchTemplates', templates, input, {
       'launch-template-name': (one) => one.LaunchTemplateName,
     });
@@ -77,7 +98,12 @@ export const templateActions: Actions = {
     const versions = input.Versions ?? template.versions.map((_, i) => String(i + 1));
     const found = versions
       .map((Version) => findVersion(world, { ...input, Version }))
-      .map(({ number, data }) => ({ ...template, VersionNumber: number, LaunchTemplateData: data }));
+      .map(({ number, data }) => ({
+        ...template,
+        VersionNumber: number,
+        DefaultVersion: number === template.defaultVersion,
+        LaunchTemplateData: data,
+      }));
     return list(world, 'LaunchTemplateVersions', found, input);
   },
 };

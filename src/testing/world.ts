@@ -67,10 +67,17 @@ export interface GroupLaunch {
 export interface RefreshRecord {
   view: InstanceRefresh;
   template: LaunchTemplateSpecification;
-  /** The instances that it has still to replace, those that it has put in, and the one that is on its way. */
+  /** The group's instances when it began. */
+  original: GroupLaunch[];
+  /** The instances that it has still to replace, and how many those were at first. */
   left: GroupLaunch[];
-  added: GroupLaunch[];
+  total: number;
+  /** It terminates an instance only once the replacement has warmed up. */
+  launchesFirst: boolean;
+  /** The replacement that is on its way. */
   warming?: GroupLaunch | undefined;
+  /** It has terminated an instance whose replacement has yet to launch. */
+  hasGap: boolean;
   /** The launches in a row that have failed. */
   failures: number;
   nextAt: number;
@@ -93,6 +100,7 @@ export interface TemplateRecord {
   LaunchTemplateId: string;
   LaunchTemplateName: string | undefined;
   versions: EC2.RequestLaunchTemplateData[];
+  defaultVersion: number;
 }
 
 const NOT_FOUND: Record<string, [code: string, noun: string]> = {

@@ -1,6 +1,6 @@
 import { SettleError } from '../core/errors.js';
 
-/** What `waitUntil`, `waitFor` or `waitForInstanceRefresh` waited for has failed, or has not happened in time. */
+/** What `waitUntil` or `waitFor` waited for, or an instance refresh, has failed or has not finished in time. */
 export class WaitError extends SettleError {
   override readonly name = 'WaitError';
   readonly created = 'unknown';

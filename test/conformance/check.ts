@@ -1,6 +1,7 @@
 import { type Account, codeOf } from './account.js';
 import { QUESTIONS } from './questions.js';
-import { type Row, shared, TABLE } from './table.js';
+import type { Row } from './row.js';
+import { shared, TABLE } from './table.js';
 
 /** Runs the table and the questions, and cleans up whatever happens. `say` gets a line for each result. */
 export async function check(aws: Account, say: (line: string) => void = () => {}) {

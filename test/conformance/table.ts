@@ -3,26 +3,13 @@ import * as AS from '@aws-sdk/client-auto-scaling';
 import * as EC2 from '@aws-sdk/client-ec2';
 import * as IAM from '@aws-sdk/client-iam';
 import { type Account, outcomeOf, POLICY } from './account.js';
+import { ROLL_OUT_ROWS } from './roll-out-rows.js';
+import { ec2Api, groupApi, iamApi, refused, type Row } from './row.js';
 
-export interface Row {
-  claim: string;
-  /** It gives what it saw. A thrown error counts as its code. */
-  run(aws: Account): Promise<unknown>;
-  expected: string;
-  source: string;
-  /** What moto 5.1.22 gives in its place. There moto is wrong and the simulator right, by the row's source. */
-  motoWronglyGives?: string;
-}
-
-const iamApi = (action: string) => `https://docs.aws.amazon.com/IAM/latest/APIReference/API_${action}.html`;
-const ec2Api = (action: string) => `https://docs.aws.amazon.com/AWSEC2/latest/APIReference/API_${action}.html`;
-const groupApi = (action: string) => `https://docs.aws.amazon.com/autoscaling/ec2/APIReference/API_${action}.html`;
 const EC2_ERRORS = 'https://docs.aws.amazon.com/AWSEC2/latest/APIReference/errors-overview.html';
 const IDEMPOTENCY = 'https://docs.aws.amazon.com/ec2/latest/devguide/ec2-api-idempotency.html';
 const TAGS = 'https://docs.aws.amazon.com/AWSEC2/latest/UserGuide/Using_Tags.html';
 
-/** For refusals whose code no source gives. A denial is no such refusal. */
-const refused = async (call: Promise<unknown>) => (await outcomeOf(call)).replace(/^(Invalid|Validation).*/, 'refused');
 const tags = (count: number, from = 0) =>
   Array.from({ length: count }, (_, i) => ({ Key: `k${from + i}`, Value: 'v' }));
 const UNKNOWN_ID = 'i-12345678';
@@ -538,4 +525,4 @@ const OTHER_ROWS: Row[] = [
   },
 ];
 
-export const TABLE = [...IAM_ROWS, ...LAUNCH_ROWS, ...INSTANCE_ROWS, ...OTHER_ROWS];
+export const TABLE = [...IAM_ROWS, ...LAUNCH_ROWS, ...INSTANCE_ROWS, ...OTHER_ROWS, ...ROLL_OUT_ROWS];

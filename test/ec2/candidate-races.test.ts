@@ -15,10 +15,10 @@ const after = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 const terminate = (ec2, InstanceIds) => ec2.send(new TerminateInstancesCommand({ InstanceIds }));
 
 /** A client that finds room only in one subnet. */
-const withRoomIn = (w, letter: string, proxy = (_): unknown => undefined) =>
+const withRoomIn = (w, letter: string, proxy?) =>
   behind(w, (request) =>
     (request.parameters.get('SubnetId')?.endsWith(letter) ?? true)
-      ? proxy(request)
+      ? proxy?.(request)
       : ec2Error(500, 'InsufficientInstanceCapacity'),
   ).ec2;
 
