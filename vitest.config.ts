@@ -18,7 +18,7 @@ export default defineConfig({
     coverage: { include: ['src/**'], reporter: ['text', 'html', 'json'], reportsDirectory: '.cache/coverage' },
     projects: [
       project('unit', 'test/!(moto|package)/*.test.ts', {
-        testTimeout: 120_000 + 200 * Number(process.env.SOAK_COUNT ?? 0),
+        testTimeout: 120_000,
         isolate: false,
         maxWorkers: 2,
       }),

@@ -1,10 +1,10 @@
 import type { Activity, AutoScalingGroup } from '@aws-sdk/client-auto-scaling';
 import { read } from '../rules/classify.js';
 
-/** The time that a group gets to supersede a failure that does not heal, since a launch beside it may yet show. */
+/** How long to wait after a failure that will not pass by itself, in case a successful launch shows beside it. */
 const SECOND_CHANCE_MS = 15_000;
 
-/** Launches under way are a reason to wait, until this many looks have each found that more of them had died. */
+/** Launches that are under way are a reason to wait, until this many looks have each found a new failure. */
 const LOOKS_WITH_NEW_FAILURES = 3;
 
 /** The healthy capacity that is in service, by weight where the group has weights. */

@@ -95,7 +95,7 @@ export function createAutoScalingGroup(
         ...groupMismatches(request, group),
         ...(comparesHooks ? hookMismatches(request, await describeHooks(call, autoScaling, groupName)) : []),
       ];
-      // Our own group may have scaled since. By this machine's clock alone, a match outweighs an early date.
+      // Our own group may have scaled since. Without AWS's clock, a group that matches is ours even if it looks older.
       const looksOurs = mismatches.every(({ path }) => path === 'DesiredCapacity');
       const isOthers = !mayExist || (older && (knowsAwsTime(autoScaling) || !looksOurs));
       const alreadyExists = failure.error as Error;

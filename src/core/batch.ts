@@ -26,7 +26,7 @@ class Round<Item> {
     lookup: Lookup<Item>,
     sender: (signal: AbortSignal) => Send,
   ) {
-    // Even a round that is due waits a microtask, for the calls that started together with its first.
+    // Even a round that is due waits a microtask, so that calls which start in the same tick can join it.
     const due = new Promise<void>((resolve) => {
       if (sendsAt > now()) this.#timer = setTimeout(resolve, sendsAt - now());
       else resolve();
@@ -64,7 +64,7 @@ class Round<Item> {
     }
   }
 
-  /** An answer that does not change serves later calls too, but they do not wait for one that is slow to come. */
+  /** Whether a call may join. If the answer never changes, it may also join a round that is answered or was just sent. */
   takesMore(lasting = false): boolean {
     const isRecent = this.state === 'sent' && now() - this.sendsAt < 1000;
     return this.state === 'open' || (lasting && (this.state === 'answered' || isRecent));
@@ -73,12 +73,12 @@ class Round<Item> {
 
 const rounds = new Shared<{ last?: Round<unknown> }>();
 
-/** A lone call never waits for a round. A crowd gets one a second. */
+/** The least time between rounds: none for a single call, and up to a second for many. */
 const gapMs = (calls: number): number => Math.min(1000, 100 * (calls - 1));
 
 export interface BatchOptions {
   policy?: Policy | undefined;
-  /** The call will conclude from this look that a thing is not there, so the request must be its own. */
+  /** Sends a request for this call only. It is for a call that will conclude from the answer that a thing does not exist. */
   alone?: boolean;
 }
 

@@ -10,7 +10,7 @@ import {
   SHARED_OPTIONS,
 } from './options.js';
 
-/** What holds inside a block. The deadlines are functions, since each installed copy has a clock of its own. */
+/** What holds inside a block. The deadlines are functions, since the `import` and `require` builds each have a clock. */
 export interface Block {
   options: Omit<SettleBlockOptions, 'timeoutMs' | 'signal' | 'lambdaContext'>;
   signals: AbortSignal[];
@@ -19,20 +19,19 @@ export interface Block {
   lambdaTimes: (() => number)[];
 }
 
-/**
- * A block as it began, with its outer blocks included. Every installed copy reads and writes this, so a release may
- * only add to it.
- */
+/** One call of `withSettleOptions`, with only what that call was given. */
 interface Entry extends Block {
   outer: Entry | null;
   hasEnded: boolean;
-  /** What the block itself was given. */
-  own?: Block;
   hasFailed?: boolean;
 }
 
-/** It is global, so that `import` and `require` share it, and is made by the first block, as it slows every promise a little. */
-const STORAGE = Symbol.for('aws-settle.block');
+/**
+ * The storage is global, so that the `import` and `require` builds share it. Change the number whenever `Entry`
+ * changes, so that another installed version cannot misread it. The first block makes the storage, since it slows every
+ * promise a little.
+ */
+const STORAGE = Symbol.for('aws-settle.block.2');
 const host = globalThis as { [STORAGE]?: AsyncLocalStorage<Entry> };
 
 const within = (outer: Block | null, inner: Block): Block => ({
@@ -43,20 +42,21 @@ const within = (outer: Block | null, inner: Block): Block => ({
 });
 
 /**
- * What holds now. A timer or a socket can carry a block's context beyond its end, and then it counts for nothing. But
- * a block that has failed may have left work running, which keeps its limits, unless it is a new invocation.
+ * Merges an entry with those around it. A timer or a socket can carry an entry past its block's end, and such an entry
+ * is ignored. The exception is a block that failed: work that it left running keeps its deadlines and signals, unless
+ * that work has opened a block with a `lambdaContext` of its own, and so belongs to a new invocation.
  */
 function blockAt(entry: Entry | null | undefined, isNewInvocation = false): Block | null {
   if (!entry) return null;
-  const { own = entry, hasEnded, hasFailed } = entry;
+  const { hasEnded, hasFailed } = entry;
   const holds = !hasEnded || (hasFailed && !isNewInvocation);
-  const outer = blockAt(entry.outer, isNewInvocation || (holds && own.lambdaTimes.length > 0));
-  return holds ? within(outer, hasEnded ? { ...own, options: {} } : own) : outer;
+  const outer = blockAt(entry.outer, isNewInvocation || (holds && entry.lambdaTimes.length > 0));
+  return holds ? within(outer, hasEnded ? { ...entry, options: {} } : entry) : outer;
 }
 
 export const currentBlock = (): Block | null => blockAt(host[STORAGE]?.getStore());
 
-/** A block that can hold no more is left out, so that a program which starts each block from the last keeps no chain. */
+/** Skips entries that no longer apply. A program that starts each block from inside the last would otherwise keep them all. */
 function openEntry(entry: Entry | null | undefined, isNewInvocation: boolean): Entry | null {
   const isOver = entry?.hasEnded && (!entry.hasFailed || isNewInvocation);
   return isOver ? openEntry(entry.outer, isNewInvocation) : (entry ?? null);
@@ -72,7 +72,8 @@ function countingDown(ms: number | undefined): (() => number)[] {
 /**
  * Runs `work`, and gives its result. Every function of ours, and every call on a client with the plugin, that starts
  * inside gets these options. A call's own option wins over them, and they win over an outer block's and the plugin's.
- * Deadlines and signals all hold, and if `work` rejects, they go on holding for what it left running.
+ * The earliest deadline or signal ends a call, wherever it was given. If `work` rejects, the calls that it left running
+ * keep the block's deadlines and signal.
  *
  * @throws {@link InvalidInputError} for a bad option, before `work` starts. Any other error is that of `work`.
  */
@@ -86,15 +87,15 @@ export async function withSettleOptions<T>(options: SettleBlockOptions, work: ()
   if (issues.length > 0) throw new InvalidInputError(issues);
 
   const { timeoutMs, signal, lambdaContext, ...rest } = defined(options, SHARED_OPTIONS);
-  const own: Block = {
+  const storage = (host[STORAGE] ??= new AsyncLocalStorage());
+  const entry: Entry = {
     options: { ...rest, ...(rest.expect && { expect: [...rest.expect] }) },
     signals: signal ? [signal] : [],
     timeouts: countingDown(timeoutMs),
     lambdaTimes: countingDown(lambdaContext && lambdaLeftMs(lambdaContext)),
+    outer: openEntry(storage.getStore(), Boolean(lambdaContext)),
+    hasEnded: false,
   };
-  const storage = (host[STORAGE] ??= new AsyncLocalStorage());
-  const outer = openEntry(storage.getStore(), Boolean(lambdaContext));
-  const entry: Entry = { ...within(blockAt(outer, Boolean(lambdaContext)), own), own, outer, hasEnded: false };
   try {
     return await storage.run(entry, work);
   } catch (error) {

@@ -7,10 +7,13 @@ import { endedBy } from './limit.js';
 /** Time for four requests that get no answer at all. */
 const NETWORK_MS = 150_000;
 
-/** Time in the queue is free until this many refusals. Without a limit, a crowd of mistakes would take hours to fail. */
+/**
+ * Time in the pacer's queue does not count against a budget until this many refusals. If it never counted, many parallel
+ * calls with one mistake would take hours to fail.
+ */
 const REFUSALS_BEFORE_QUEUE_COUNTS = 5;
 
-/** The plugin can prolong this wait. */
+/** The budget for "not found". The plugin's advice makes it longer if a recent write explains the refusal. */
 export function notFoundFor({ ms, limit }: Time, advice?: Advice): Budget {
   const { key = 'not-found', until, ms: advisedMs = 0, limit: advised } = advice?.budget ?? {};
   const isProlonged = Math.max(advisedMs, (until ?? 0) - now()) > ms;

@@ -59,7 +59,7 @@ export class Call {
   readonly #deferred: (() => void)[] = [];
   readonly #creates: boolean;
   readonly #deadlines = new Set<{ at: number }>();
-  /** The caller's async context, for its listener. Another call's may be current when a shared request ends. */
+  /** The caller's async context, in which its listener runs. When a shared request ends, another call's context may be current. */
   readonly #context: AsyncResource | undefined;
   /** Set once the call has become a wait, with the client that it waits on, if it has one. */
   wait: { client: Client | undefined } | undefined;
@@ -166,7 +166,7 @@ export class Call {
     return new TimeUp(message, this.#waitingFor, limit, this.#lastError);
   }
 
-  /** `limit` is the time that the issues were given to turn out to be a delay, if any. */
+  /** Throws if there are issues. `limit` names the option that ran out, if the call first waited in case they were a delay. */
   assertValid(issues: InputIssue[], limit?: Limit): void {
     if (issues.length > 0) throw endedBy(limit, new InvalidInputError(issues, undefined, this.#creates));
   }
@@ -203,7 +203,7 @@ export async function withCall<T>(
 
 /** Runs one step of a call as a call of its own, which can end, or run out of time, while the whole goes on. */
 export function withPart<T>(call: Call, limitMs: number | undefined, work: (part: Call) => Promise<T>): Promise<T> {
-  // The whole's deadline comes through its signal.
+  // The deadline of the whole call reaches the part through the signal.
   const timeoutMs = limitMs ?? (call.hasDeadline ? Infinity : undefined);
   return withCall('read', { ...call.options, signal: call.signal, timeoutMs, lambdaContext: undefined }, work, null);
 }

@@ -6,11 +6,11 @@ import { holdLateRepeat, type Policy, retry } from './retry.js';
 
 /** One try of a create call. A workflow adds what its request depends on. */
 export interface Attempt {
-  /** The token to repeat the call with, should its outcome stay open. */
+  /** The token with which to repeat the call if its outcome is unknown. */
   clientToken?: string | undefined;
 }
 
-/** What a create call is known by, should its outcome stay open. */
+/** What an `OutcomeUnknownError` says about the call. */
 export interface Identity extends Attempt {
   operation: string;
   groupName?: string | undefined;

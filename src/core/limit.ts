@@ -1,7 +1,7 @@
 import type { Limit } from '../sdk/outcome.js';
 import { BRAND } from './errors.js';
 
-/** It is beside the errors, since AWS's own stay as they are, and global, so that every installed copy reads it. */
+/** The limits are kept in a map, since we do not change AWS's errors. It is global, so that every installed copy reads it. */
 const LIMITS = Symbol.for('aws-settle.limits');
 const host = globalThis as { [LIMITS]?: WeakMap<object, Limit> };
 

@@ -1,7 +1,7 @@
 import type { Failure, Outcome } from '../sdk/outcome.js';
 import type { Command } from '../sdk/send.js';
 
-/** It may send more than once, and sending marks a command, so it takes a function that makes one. */
+/** It takes a function that makes the command, since it may send more than once, and a command can be sent only once. */
 export type Send = <Output>(command: () => Command<Output>) => Promise<Outcome<Output>>;
 
 /**

@@ -10,10 +10,10 @@ export type Look<T> = T | typeof AGAIN;
 /** A pause of `ms` to twice that. */
 export const jitter = (ms: number): number => Math.round(ms * (1 + Math.random()));
 
-/** With a round trip added, this is still under the second between a crowd's batches, so that a call misses none. */
+/** Parallel calls share one batch a second. This pause plus a round trip is shorter, so a call misses no batch. */
 export const briefPauseMs = (): number => jitter(440);
 
-/** A look counts for no more than this, so a clock that was set forward cannot stand in for looks. */
+/** One look uses up at most this much of the grace time, so that setting the clock forward cannot end the grace time. */
 const LONGEST_LOOK_MS = 2000;
 
 /**

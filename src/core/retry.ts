@@ -128,7 +128,7 @@ export async function retry<T>(
       shouldRetry: () => !latest,
     });
   } catch (error) {
-    // Otherwise the attempt speaks for itself: p-retry drops a success once its signal has aborted, and replaces what is no Error.
+    // If there is a last attempt, its outcome is returned, since p-retry drops a success once its signal has aborted, and replaces what is no Error.
     if (!latest) throw signal.aborted ? signal.reason : error;
   }
   call.retrying(undefined);

@@ -11,8 +11,8 @@ const REFUSALS_TO_CLOSE_AGAIN = 5;
 const PROBE_SILENCE_MS = 5000;
 
 /**
- * Stands before the launches that use one profile. While that is refused the gate is closed: one call, the probe, goes
- * on asking EC2, and the others take its refusals as their own, each in its own retry loop.
+ * Saves requests when many launches use one profile. While EC2 refuses the profile, the gate is closed: one call, the
+ * probe, goes on sending, and each of the others gets a copy of the probe's refusal for its own retry loop.
  */
 class Gate {
   readonly #waiting = new Set<(refusal: Failure | undefined) => void>();

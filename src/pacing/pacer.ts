@@ -23,7 +23,7 @@ const STALL_MS = 600_000;
 /** A throttled call tries again sooner than this, so after a longer gap the earlier throttles say nothing. */
 const LONGEST_GAP_MS = 120_000;
 
-/** Whoever waits for a turn. One that is known to have no deadline leaves the queue when the client has stalled. */
+/** A call that waits for its turn. If it has no deadline, it fails once the client has been throttled for `STALL_MS`. */
 type Sender = Pick<Member, 'signal'> & { readonly hasDeadline?: boolean };
 type Queue = Map<(stall?: Failure) => void, Sender>;
 
@@ -125,6 +125,6 @@ export class Pacer {
 
 const pacers = new Shared<Pacer>();
 
-/** The pacer that a client's parallel calls share for an operation. A call is held up only by a crowd or a throttle. */
+/** The pacer that a client's parallel calls share for an operation. A call waits only among many calls, or after a throttle. */
 export const pacerFor = (call: Member, client: object, operation: string): Pacer =>
   pacers.join(call, client, operation, () => new Pacer(bucketOf(operation))).state;

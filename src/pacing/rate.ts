@@ -14,7 +14,7 @@ const SHARPEST_SLOWDOWN = 0.7;
  */
 export class Rate {
   perSecond: number;
-  /** Until a throttle, the rate is not in use: the flow doubles with each round trip. */
+  /** Until the first throttle, `perSecond` is not used, and the number of requests doubles with each round trip. */
   doubling = true;
   #accepted = 0;
   #acceptedAt = -Infinity;

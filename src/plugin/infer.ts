@@ -14,7 +14,7 @@ import type { Evidence, Note, Write } from './write.js';
 type Explain = (refusal: Refusal, memory: Memory) => Evidence[];
 type Find = (name: string) => Note | undefined;
 
-/** A wrong id beside a new one is a mistake, so every name needs its note. The wait ends with the oldest. */
+/** Every name must be of a recent write, since one wrong id among new ones fails for ever. The oldest write ends the wait. */
 function forAll(names: string[], find: Find): Evidence[] {
   const found: Evidence[] = [];
   for (const name of names) {
@@ -61,7 +61,7 @@ const newIdentity: Explain = (refusal, memory) => {
 
 const newKey: Explain = (refusal, memory) => identity(refusal, memory, refusal.place.accessKeyId ?? '', ['key']);
 
-/** No request names the role that its service will use. */
+/** A request does not name the service-linked role that it needs, so any new one counts. */
 const newLinkedRole: Explain = ({ place }, memory) =>
   asEvidence(memory.writes(place, ({ operation }) => operation === naming.MAKES_LINKED_ROLE));
 
@@ -176,7 +176,7 @@ const busyThing: Explain = (refusal, memory) => {
   return groups.flatMap((group) => forAll(group, find));
 };
 
-/** A create meets the namesake that a delete has not yet removed. */
+/** A create is refused because the deleted thing of the same name is not gone yet. */
 const nameReused: Explain = (refusal, memory) => {
   const { noun, place, given, signs } = refusal;
   const fields = given
@@ -207,9 +207,9 @@ export interface Inference {
   /** What backs the wait: the writes that this finds, the wording alone, or nothing but the caller's `expect`. */
   evidence: Explain | 'wording' | 'caller';
   time?: 'teardown';
-  /** With no write behind it the refusal is a plain mistake, or another row's, and this row has nothing to tell. */
+  /** If this row finds no write, the refusal is probably an ordinary mistake, so no `gave-up` event is emitted for it. */
   isQuiet?: boolean;
-  /** This kind of `expect` stands in for the write. No write then narrows the wording, so `unless` does. */
+  /** The kind of `expect` under which this row needs no write. Its `unless` rules out more wordings, as a write would have. */
   expected?: { kind: NonNullable<SettleBlockOptions['expect']>[number]; unless?: Sign[] };
 }
 
@@ -230,7 +230,7 @@ export const INFERENCES: Inference[] = [
     expected: { kind: 'busy', unless: ['only-held'] } },
   { name: 'still-in-use', when: ['held'], unless: MISTAKE, evidence: stillInUse, time: 'teardown',
     expected: { kind: 'in-use', unless: ['only-busy'] } },
-  // This row gives way to those above it.
+  // This row applies only if no row above it has found a write.
   { name: 'will-pass', when: ['will-pass'], unless: MISTAKE, evidence: 'wording', expected: { kind: 'busy' } },
   { name: 'name-reused', when: ['namesake'], unless: FINAL, evidence: nameReused, time: 'teardown', isQuiet: true },
   { name: 'new-grant', when: ['caller-denied', 'identity-missing'], unless: MISTAKE, evidence: 'caller', expected: { kind: 'new-role' } },

@@ -25,7 +25,7 @@ let lastSerial = 0;
 /** The serial number of the latest write, through any plugin. */
 export const latestSerial = (): number => lastSerial;
 
-/** A wait that had all its time, and still ended in a refusal. */
+/** A wait that used all its time and still ended in a refusal. The same refusal is then not waited on again for a while. */
 export interface WaitInVain {
   /** The last write before it began. */
   serial: number;
@@ -67,7 +67,7 @@ export const isNoted = (service: string, operation: string): boolean =>
 /** What a plugin's clients have written. It holds no timer: a write's age says whether it counts. */
 export class Memory {
   readonly #byName = new Map<string, Note[]>();
-  /** Oldest first. The largest of these makes room, so that a flood of one operation pushes out no other's writes. */
+  /** Each operation's writes, oldest first. When memory is full, the operation with the most loses its oldest. */
   readonly #byOperation = new Map<string, { writes: Map<string, Write>; bytes: number }>();
   readonly #inVain = new Map<string, WaitInVain>();
   #bytes = 0;
@@ -220,7 +220,7 @@ export class Memory {
     const { operation, summary, fields, place, notes, frees, listing, document } = write;
     const group = this.#byOperation.get(operation) ?? { writes: new Map<string, Write>(), bytes: 0 };
     this.#byOperation.set(operation, group);
-    // A repeat takes the place of its earlier self.
+    // An identical earlier write is replaced.
     const text = JSON.stringify([summary, fields, listing, document, place, frees, notes.map(({ names }) => names)]);
     const signature = hash('sha256', text, 'base64');
     this.#forget(group, [signature]);

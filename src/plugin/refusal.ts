@@ -111,7 +111,7 @@ const identitiesIn = ({ leaves, place }: Reading, signs: Set<Sign>): Refusal['id
       return kinds.length > 0 ? [...inside, { name: nameOf(value), kinds }] : inside;
     });
 
-/** Ten functions with one wrong role get one refusal of one thing. Where it is not clear which thing, it is all of them. */
+/** What a refusal is about, such as the one wrong role of ten functions. If that is not clear, it is all that the request names. */
 function subjectOf(reading: Reading, identities: string[]): Refusal['subject'] {
   const { place, operation, text, names, missing, given } = reading;
   const about = [identities, missing?.names ?? []].find(({ length }) => length > 0) ?? given.map(({ value }) => value);

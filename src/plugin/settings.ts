@@ -39,7 +39,7 @@ export interface Settings {
   memory: Memory;
 }
 
-/** The options for one call. Its own, and its block's, win over the plugin's. Its deadlines and signals are kept apart, and all hold. */
+/** The options for one call: its own and its block's win over the plugin's. Deadlines and signals are not merged here, since all apply. */
 export const optionsOf = ({ options, rules }: Settings, own: Block['options'] | undefined): SettlePluginOptions => ({
   ...defined(options, [...SHARED_OPTIONS, 'infer']),
   rules,

@@ -86,7 +86,7 @@ export function writesThatMayFree(refusal: Refusal, memory: Memory): Write[] {
 
     if (write.frees && write.place.service === place.service) {
       if (place.service === holders.NEVER_CASCADES && held.length > 0 && !isToIt) return false;
-      // A sweep's earlier items: the same call, or a call that cleared another thing of this kind.
+      // In a sweep, the deletes of earlier items free nothing: those are the same operation, or were for another thing of this kind.
       const isForAnother = write.operation === operation || (!isToIt && kindTests.some((test) => test(write.fields)));
       if (isForAnother && !holdsItsKind) return false;
     }

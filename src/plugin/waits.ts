@@ -31,7 +31,7 @@ const becauseOf = ({ write, name }: Evidence): Because => ({
   ageMs: now() - write.at,
 });
 
-/** What a write did to a thing is a fact. That it will free another is a guess. */
+/** The sentence for a retry event. It states what the write did as a fact, and that it will free something as a guess. */
 function inWords({ rule, isTeardown }: Ground, { write, name, effect }: Evidence): string {
   const ago = `${seconds(now() - write.at)} ago`;
   if (effect) return `${write.operation} ${effect} ${/identity|key/.test(rule) ? quote(name) : 'it'} ${ago}.`;
@@ -67,7 +67,7 @@ export function describe(decision: Decision): string {
   return `wait (${reasons.join('; ')})`;
 }
 
-/** The first refusal of one kind, which fixes its wait. */
+/** The first refusal of one kind. The wait's times count from it. */
 interface First {
   at: number;
   serial: number;
@@ -107,7 +107,7 @@ export class Waits {
     // Under the refusal's own key, the budget of a wait that has begun would go on.
     if (loop === 'launch' && decision.verdict === 'overruled')
       return { ...none, budget: { key: 'overruled', ms: 0 }, overrides: true };
-    // Under the same key, a function's grace time does not start anew when the write has aged.
+    // The same budget key keeps a function's grace time from starting anew once the write is too old to count.
     return loop === 'function' && failure.reason === 'not-found' ? none : undefined;
   }
 

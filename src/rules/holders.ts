@@ -1,7 +1,7 @@
 // What can hold a thing that is in use, and how a refusal names its holder.
 import { type Kind, kindOf, namesIn, type Wording } from './words.js';
 
-/** The holder follows these. */
+/** The words after which a message names the holder. */
 const HELD_BY =
   /(?:(?:in use|used|referenced) by|(?:attached|associated) (?:to|with)|\b(?:has|contains)(?! been| not)|must (?<verb>detach|delete|remove)|while|one or more|at least one)(?<rest> .{1,300})/;
 const END_OF_HOLDER =

@@ -7,11 +7,11 @@ export const DENIAL = /^(\w+\.)?(AccessDenied|Unauthorized|NotAuthorized|Authori
 
 export const MISSING_CODE = /NotFound|NoSuch|DoesNotExist|NotExist|Non[Ee]xistent|UnavailableEntity|\.Unknown$|^404$/;
 
-/** These follow what is missing. */
+/** Words that come after the name of the missing thing. */
 const IS_MISSING =
   /\b(not (be |been )?found|cannot be found|(do|does|did) ?n[o']t exist|not exist|(is|are) unknown|may not be valid|(?<weak>(is|are) (invalid|not valid)))\b/g;
 
-/** These come before what is missing. */
+/** Words that come before the name of the missing thing. */
 const FINDS_NO =
   /\b(no such|(cannot|can not|can't|could not|couldn't|unable to|failed to) (find|locate|retrieve)|non.?existent|no(?= [^.]{1,60}\b(found|exists?)\b)|(?<weak>invalid|unknown|no)) /;
 

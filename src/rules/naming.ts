@@ -35,7 +35,7 @@ export const SETS_SERVICE_POLICY = 'PutResourcePolicy';
 export const MAKES_LINKED_ROLE = 'CreateServiceLinkedRole';
 /** A stopped task is gone, unlike a stopped instance. ECS's API reference gives it 30 s, and it holds its cluster till then. */
 export const ENDS_ITS_THING = 'StopTask';
-/** A delete with such a field set. */
+/** Matches the summary of a delete that set a field such as `ForceDelete`. */
 export const FORCED = / Force/i;
 /** The kinds that have a size, and give up instances or tasks when it shrinks. */
 export const SCALED = /^(group|service)$/;

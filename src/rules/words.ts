@@ -35,8 +35,8 @@ const PLAIN_WORD = /^((in|non|service|shutting|well)-[a-z]+|[A-Z]+(_[A-Z]+)+|[a-
 export const STATE =
   /^(running|stopped|available|completed|pending|creating|updating|modifying|active|enabled|failed|terminated|deleted)$/i;
 
-/** `known` has the names in the request, which may look like words. */
-export function readWording(error: unknown, known = new Set<string>()): Wording {
+/** `requested` has the names in the request, which may look like words. */
+export function readWording(error: unknown, requested = new Set<string>()): Wording {
   const names: string[] = [];
   const mask = (name: string): string => `#${names.push(name) - 1}`;
   const inWords = (word: string): string => word.replace(/[A-Za-z\d_]+/g, (part) => wordsOf(part).join(' '));
@@ -51,11 +51,11 @@ export function readWording(error: unknown, known = new Set<string>()): Wording 
       const follows = / (with|template) name $/.test(wording.slice(Math.max(0, at - 15), at));
       const isName =
         follows ||
-        known.has(token) ||
+        requested.has(token) ||
         (!PLAIN_WORD.test(token) && /[-/_]|\d{3}|^arn:/.test(token) && !/^\d{1,3}$/.test(token));
       return isName ? mask(token) : inWords(token);
     }
-    if (known.has(quoted)) return mask(quoted);
+    if (requested.has(quoted)) return mask(quoted);
     if (STATE.test(quoted) || /^[A-Z_]+$/.test(quoted)) return inWords(quoted);
     return quoted
       .replace(/^\[|\]$/g, '')

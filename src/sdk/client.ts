@@ -19,7 +19,7 @@ export const serviceOf = (client: Client): unknown => client.config?.serviceId;
 /** The namespace of the client's commands, such as `com.amazonaws.ec2`. */
 export const namespaceOf = (client: Client): unknown => client.config?.protocolSettings?.defaultNamespace;
 
-/** Never fails: where the setting is missing, or time is up, the first request does, in its own words. */
+/** Never throws. If the setting is missing or time is up, the first request fails with the proper error. */
 async function settingOf<T>(signal: AbortSignal, read: () => Promise<T> | undefined): Promise<T | undefined> {
   try {
     return await abortable(signal, Promise.resolve(read()));

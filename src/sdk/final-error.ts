@@ -2,7 +2,7 @@
 import { fieldsOf, shownOf } from '../rules/thrown.js';
 import type { Failure } from './outcome.js';
 
-/** It has no `cause`, since they would look there too. */
+/** It has no `cause`, since the SDK's retries also read an error's cause. */
 export class FinalError extends Error {
   readonly #error: unknown;
 

@@ -40,7 +40,7 @@ export type RetryReason = 'propagation' | 'not-found' | 'throttled' | 'network';
 /** A budget from someone who knows more than the error says, such as the plugin, and the words for its retry event. */
 export interface Advice {
   budget: Budget;
-  /** It takes the place of the usual budget, where it would otherwise add to it. */
+  /** The budget replaces the usual one. Otherwise it can only make a wait longer. */
   overrides?: boolean | undefined;
   /** The refusal is about the thing's state, which an earlier request of the same call may have brought about. */
   isConflict?: boolean | undefined;
@@ -77,7 +77,7 @@ export const answered = <T>(output: T): Outcome<T> => ({ type: 'answered', outpu
 /** One call's failure, for another call to take as its own. */
 export const borrowed = (failure: Failure): Failure => ({ ...failure, error: copyOfError(failure.error) });
 
-/** Whether the endpoint spoke, if only to refuse. */
+/** Whether the endpoint answered, with a success or a refusal. */
 export const isAnswer = (outcome: Outcome<unknown>): boolean =>
   outcome.type === 'answered' || !(outcome.unsent || isNetwork(outcome.reason));
 

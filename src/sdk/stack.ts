@@ -83,7 +83,7 @@ export interface Entries {
   token: Middleware;
   /** Outside the SDK's retries. */
   wait: Middleware;
-  /** Just inside the SDK's retries, if it is told so. Otherwise they were not found, and it is outside them too. */
+  /** Just inside the SDK's retries. `isInside` is false if the stack has no such entry, and this one is then placed next to `wait`. */
   attempt: (isInside: boolean) => Middleware;
   wire: Middleware;
 }

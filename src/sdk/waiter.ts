@@ -45,8 +45,9 @@ export async function verdictOf(
 const NAMED_LAST = /^(InvalidEndPointException|InvalidInstance|RequestInProgressException)$/;
 
 /**
- * Whether a waiter names an error that it retries, since it also retries every error that it does not know. It reads
- * the error's name once for each that it knows, and stops at a match, so only a match with its last one does not show.
+ * Whether a waiter lists an error as one to retry. Its verdict cannot tell us, since it also retries unknown errors. So we
+ * count how often it reads the error's name: once for each listed error, up to the first match. A match with the last
+ * listed error gives the same count as no match, which is why `NAMED_LAST` exists.
  */
 export async function namesError(waiter: Waiter, input: object, error: unknown): Promise<boolean> {
   const readsOf = async (name: string): Promise<number> => {

@@ -1,4 +1,5 @@
 // withSettleOptions, and the options `expect` and `wait`.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import {
   CreateSecurityGroupCommand,
   CreateTagsCommand,
@@ -7,7 +8,7 @@ import {
   RunInstancesCommand,
 } from '@aws-sdk/client-ec2';
 import { runInstances, type SettleEvent, waitFor, waitForInstances, withSettleOptions } from 'aws-settle';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { behind } from '../support/proxy.js';
 import { about, services } from '../support/services.js';
 import {
@@ -392,4 +393,12 @@ test("a listener runs in its own call's block, though the IAM watch began in ano
     );
   await success(Promise.all([launch('a'), launch('b')]));
   expect([...heard].sort()).toEqual(['a heard a', 'b heard b']);
+});
+
+test("another version's block, whatever its shape, is not read", async () => {
+  const other = new AsyncLocalStorage();
+  vi.stubGlobal(Symbol.for('aws-settle.block'), other);
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const launch = () => withSettleOptions({ timeoutMs: 1000 }, () => runInstances(world().ec2, plain));
+  expect((await outcome(other.run({ signals: [AbortSignal.abort()] }, launch))).ok).toBe(true);
 });

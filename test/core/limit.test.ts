@@ -228,3 +228,11 @@ describe('a throttle that never lifts', () => {
     });
   });
 });
+
+test("a limit is read through our own errors' causes, and not through a caller's", async () => {
+  const { error } = await failure(runInstances(world().ec2, withProfile(), { timeoutMs: 1000 }));
+  expect([timeLimitOf(error), timeLimitOf(new Error('The job failed.', { cause: error }))]).toEqual([
+    'timeoutMs',
+    undefined,
+  ]);
+});

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { seededRandom } from '../support/random.js';
 import { contextWith, plugged, success, useVirtualTime, withProfile, world } from '../support/world.js';
-import { holds, upTo } from './seeds.js';
+import { holds, ON_SEEDS, upTo } from './seeds.js';
 
 useVirtualTime();
 
@@ -32,7 +32,7 @@ const scenario = fc.record({
   ),
 });
 
-test('no request leaves after the limit of a block whose work has rejected', async () => {
+test('no request leaves after the limit of a block whose work has rejected', ON_SEEDS, async () => {
   const property = fc.asyncProperty(scenario, async ({ seed, via, limitMs, failsAtMs, propagationMs, branches }) => {
     Math.random = seededRandom(seed);
     const { aws, ec2 } = world({ profiles: ['web'], propagationMs });

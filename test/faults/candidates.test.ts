@@ -7,7 +7,7 @@ import { behind, ec2Error, networkError, type Passing, showingLate } from '../su
 import { seededRandom } from '../support/random.js';
 import { success, tagged, useVirtualTime, world } from '../support/world.js';
 import { WRAPPERS } from '../support/wrapped.js';
-import { holds, upTo } from './seeds.js';
+import { holds, ON_SEEDS, upTo } from './seeds.js';
 
 useVirtualTime();
 
@@ -32,7 +32,7 @@ const scenario = fc.record({
   ),
 });
 
-test('of the launches under one key, one stays alive, and every caller who resolves holds it', async () => {
+test('of the launches under one key, one stays alive, and every caller who resolves holds it', ON_SEEDS, async () => {
   const seen = new Set<string>();
   const race = fc.asyncProperty(scenario, async ({ account, size, fullChance, lossChance, callers }) => {
     Math.random = seededRandom(account.seed);

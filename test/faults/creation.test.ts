@@ -7,7 +7,7 @@ import pendingV1 from '../data/pending-v1.json' with { type: 'json' };
 import { behind, CORRECTS_SKEW, ec2Error, HTML, type Passing, reply, skewed, TAGS_REFUSED } from '../support/proxy.js';
 import { seededRandom } from '../support/random.js';
 import { success, tagged, untagged, useVirtualTime, withProfile, type World, world } from '../support/world.js';
-import { count, first, holds, upTo } from './seeds.js';
+import { count, first, holds, ON_SEEDS, upTo } from './seeds.js';
 
 useVirtualTime();
 
@@ -351,6 +351,7 @@ const OTHERS = {
 
 test.each(Object.entries(OTHERS))(
   'under any mix of faults, %s ends by its deadline, and nothing outlives it',
+  ON_SEEDS,
   async (_, call) => {
     const others = fc.asyncProperty(scenario, async ({ account, faults, callers }) => {
       Math.random = seededRandom(account.seed);
@@ -380,20 +381,24 @@ test.each(Object.entries(OTHERS))(
   },
 );
 
-test('under any mix of faults, each thing is created once, no error says otherwise, and a repeat converges', async () => {
-  const failed: string[] = [];
-  for (let seed = first; seed < first + count; seed++) {
-    const result = await fc.check(property, { seed, numRuns: 1, unbiased: true, endOnFailure: true });
-    if (!result.failed) continue;
-    failed.push(`npm run soak -- 1 ${seed}`);
-    console.error(
-      `Seed ${seed} fails: ${JSON.stringify(result.counterexample)}\n${(result.errorInstance as Error).stack}`,
+test(
+  'under any mix of faults, each thing is created once, no error says otherwise, and a repeat converges',
+  ON_SEEDS,
+  async () => {
+    const failed: string[] = [];
+    for (let seed = first; seed < first + count; seed++) {
+      const result = await fc.check(property, { seed, numRuns: 1, unbiased: true, endOnFailure: true });
+      if (!result.failed) continue;
+      failed.push(`npm run soak -- 1 ${seed}`);
+      console.error(
+        `Seed ${seed} fails: ${JSON.stringify(result.counterexample)}\n${(result.errorInstance as Error).stack}`,
+      );
+    }
+    expect(failed).toEqual([]);
+    if (process.env.SOAK_FIRST) return;
+    const errors = ['AbortError', 'DeadlineError', 'InstanceStateError', 'OutcomeUnknownError', 'TaggingError'];
+    expect([...seen]).toEqual(
+      expect.arrayContaining([...errors, ...Object.keys(SUBJECTS).map((name) => `${name} resolved`)]),
     );
-  }
-  expect(failed).toEqual([]);
-  if (process.env.SOAK_FIRST) return;
-  const errors = ['AbortError', 'DeadlineError', 'InstanceStateError', 'OutcomeUnknownError', 'TaggingError'];
-  expect([...seen]).toEqual(
-    expect.arrayContaining([...errors, ...Object.keys(SUBJECTS).map((name) => `${name} resolved`)]),
-  );
-});
+  },
+);

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { seededRandom } from '../support/random.js';
 import { services } from '../support/services.js';
 import { PROFILE_REFUSAL, refusal, success, useVirtualTime } from '../support/world.js';
-import { holds, upTo } from './seeds.js';
+import { holds, ON_SEEDS, upTo } from './seeds.js';
 
 useVirtualTime();
 
@@ -43,7 +43,7 @@ const scenario = fc.record({
   expect: fc.subarray(['new-role', 'not-found', 'busy', 'in-use', 'throttled'] as const),
 });
 
-test('under any mix of faults, a call starts its job at most once', async () => {
+test('under any mix of faults, a call starts its job at most once', ON_SEEDS, async () => {
   const property = fc.asyncProperty(
     scenario,
     async ({ seed, job: [name, input, running], lastsMs, calls, expect: expected }) => {

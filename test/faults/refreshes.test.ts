@@ -6,7 +6,7 @@ import { atVersion, refreshesOf, refreshWorld, WEB } from '../support/groups.js'
 import { behind, CORRECTS_SKEW, ec2Error, HTML, networkError, reply, skewed } from '../support/proxy.js';
 import { seededRandom } from '../support/random.js';
 import { plugged, success, useVirtualTime } from '../support/world.js';
-import { holds, upTo } from './seeds.js';
+import { holds, ON_SEEDS, upTo } from './seeds.js';
 
 useVirtualTime();
 
@@ -32,7 +32,7 @@ const scenario = fc.record({
   ),
 });
 
-test('under any mix of faults, a call starts one refresh at most, and tells the truth about it', async () => {
+test('under any mix of faults, a call starts one refresh at most, and tells the truth about it', ON_SEEDS, async () => {
   const property = fc.asyncProperty(scenario, async ({ seed, latencyMs, MinSize, skewMs, callers }) => {
     Math.random = seededRandom(seed);
     const w = await refreshWorld({ MinSize }, { seed, latencyMs });

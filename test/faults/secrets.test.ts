@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { NEW_ROLE, ROLE, services } from '../support/services.js';
 import { refusal, useVirtualTime } from '../support/world.js';
-import { holds } from './seeds.js';
+import { holds, ON_SEEDS } from './seeds.js';
 
 useVirtualTime();
 
@@ -59,7 +59,7 @@ const scenario = fc.record({
   isRace: fc.boolean(),
 });
 
-test('a secret that AWS quotes reaches no event, and changes no decision', async () => {
+test('a secret that AWS quotes reaches no event, and changes no decision', ON_SEEDS, async () => {
   const property = fc.asyncProperty(scenario, async ({ Variables, words, quote, isRace }) => {
     const aws = services({ timeoutMs: 2000 });
     await aws.write(...NEW_ROLE);

@@ -11,7 +11,7 @@ import {
   isInstanceStore,
   isSuppressed,
   isVolume,
-  type Launch,
+  type LaunchSettings,
   ownInterfaces,
   ownVolumes,
   slotOf,
@@ -42,7 +42,7 @@ const compareTags = (prefix: string, wanted: Tag[], actual: Tag[] | undefined): 
     actual: tagValue(actual, Key),
   }));
 
-/** Three ways: the AMI and the request say which devices there must be, and the request alone what they must be like. */
+/** The AMI and the request together say which devices must exist. Only the request says what their settings must be. */
 function compareDevices(blueprint: Blueprint, { instance, volumes }: Actual): Finding[] {
   const { launch } = blueprint;
   return devicesOf(blueprint).flatMap((device): Finding[] => {
@@ -61,7 +61,7 @@ function compareDevices(blueprint: Blueprint, { instance, volumes }: Actual): Fi
     if (!attached && !requested && blueprint.templateUnknown) return [];
     const volume = volumes.find(({ VolumeId }) => VolumeId === attached?.Ebs?.VolumeId);
     if (!attached || !volume) return [{ path, expected: 'attached', actual: undefined }];
-    // With another type, another performance is no news.
+    // If the type differs, its IOPS and throughput will too, so only the type is reported.
     const isOtherType = (requested?.Ebs?.VolumeType ?? volume.VolumeType) !== volume.VolumeType;
     const wanted = { ...requested?.Ebs, ...(isOtherType && { Iops: undefined, Throughput: undefined }) };
     return byTable(VOLUME, wanted, { ...volume, Ebs: attached.Ebs }, `${path}.Ebs.`);
@@ -78,7 +78,7 @@ function unlessIgnored(all: Finding[], interfaceId: string | undefined): Finding
   return all.map((one) => (interfaceId && FOR_NEW_INTERFACE.test(one.path) ? { path: one.path, reason } : one));
 }
 
-function compareInterfaces(launch: Launch, instance: Described): Finding[] {
+function compareInterfaces(launch: LaunchSettings, instance: Described): Finding[] {
   return (['NetworkInterfaces', 'SecondaryInterfaces'] as const).flatMap((list) =>
     (launch[list] ?? []).flatMap((asked): Finding[] => {
       const path = `${list}[${asked.NetworkCardIndex ? slotOf(asked) : (asked.DeviceIndex ?? 0)}]`;
@@ -92,13 +92,13 @@ function compareInterfaces(launch: Launch, instance: Described): Finding[] {
   );
 }
 
-/** Ids and names make one set. */
-const withOneGroupList = ({ SecurityGroupIds = [], SecurityGroups = [], ...rest }: Launch): Launch => ({
+/** Security groups by id and by name are compared as one set. */
+const withOneGroupList = ({ SecurityGroupIds = [], SecurityGroups = [], ...rest }: LaunchSettings): LaunchSettings => ({
   ...rest,
   [SecurityGroupIds.length > 0 ? 'SecurityGroupIds' : 'SecurityGroups']: [...SecurityGroupIds, ...SecurityGroups],
 });
 
-const compareFields = (launch: Launch, instance: Described): Finding[] => [
+const compareFields = (launch: LaunchSettings, instance: Described): Finding[] => [
   ...unlessIgnored(
     byTable(INSTANCE, withOneGroupList(launch), instance),
     launch.NetworkInterfaces?.find((one) => slotOf(one) === slotOf())?.NetworkInterfaceId,

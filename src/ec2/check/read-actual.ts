@@ -16,7 +16,7 @@ import { codeOf, fieldsOf } from '../../rules/thrown.js';
 import type { Failure } from '../../sdk/outcome.js';
 import { byIds } from '../instances/describe.js';
 import { isDead } from '../instances/state.js';
-import { type Blueprint, type Launch, ownInterfaces } from '../launch/blueprint.js';
+import { type Blueprint, type LaunchSettings, ownInterfaces } from '../launch/blueprint.js';
 import { tagsFor } from '../tagging/plan.js';
 import type { Actual } from './compare.js';
 import { ATTRIBUTES, type Described } from './fields.js';
@@ -56,11 +56,11 @@ async function readAttributes(
   call: Call,
   ec2: EC2Client,
   { InstanceId }: Instance,
-  launch: Launch,
+  launch: LaunchSettings,
 ): Promise<Described['attributes']> {
   const attributes: Described['attributes'] = {};
   for (const [field, Attribute] of Object.entries(ATTRIBUTES)) {
-    if (!isSet(launch[field as keyof Launch])) continue;
+    if (!isSet(launch[field as keyof LaunchSettings])) continue;
     const command = (): DescribeInstanceAttributeCommand =>
       new DescribeInstanceAttributeCommand({ InstanceId, Attribute });
     const outcome = await request(call, ec2, 'DescribeInstanceAttribute', command);

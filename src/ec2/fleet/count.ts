@@ -20,7 +20,7 @@ export async function describeFleet(call: Call, ec2: EC2Client, id: string, poli
   return outputOf(await request(call, ec2, 'DescribeFleets', command, policy))?.Fleets?.[0] ?? {};
 }
 
-/** EC2's own count. The fleet has instances, so a count of none is behind. */
+/** EC2's own count. The fleet has instances, so a count of zero is stale. */
 function fulfilledCapacity(call: Call, ec2: EC2Client, id: string): Promise<Capacity> {
   call.describeWait(`EC2 to count the capacity of fleet ${id}`);
   return poll(call, async (grace) => {

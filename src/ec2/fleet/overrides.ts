@@ -6,9 +6,9 @@ import type {
   FleetLaunchTemplateOverridesRequest,
   Instance,
 } from '@aws-sdk/client-ec2';
-import type { Launch } from '../launch/blueprint.js';
+import type { LaunchSettings } from '../launch/blueprint.js';
 
-type Source = FleetLaunchTemplateOverridesRequest & Pick<Launch, 'IamInstanceProfile' | 'LaunchTemplate'>;
+type Source = FleetLaunchTemplateOverridesRequest & Pick<LaunchSettings, 'IamInstanceProfile' | 'LaunchTemplate'>;
 
 /** The fields that tell overrides apart. A request's `$Latest` or `resolve:ssm:` is shown as what it stood for. */
 const TELLING =
@@ -45,7 +45,7 @@ export function launchesOf(
   input: CreateFleetCommandInput,
   output: CreateFleetCommandOutput,
   instance: Instance,
-): Launch[] {
+): LaunchSettings[] {
   const entry = output.Instances?.find(({ InstanceIds }) => InstanceIds?.includes(instance.InstanceId ?? '')) ?? {};
   const used = entry.LaunchTemplateAndOverrides?.LaunchTemplateSpecification;
   const launches = sourcesOf(input, entry, instance).map(({ IamInstanceProfile, LaunchTemplate }) => ({

@@ -40,7 +40,7 @@ const PASSING: Reason[] = ['profile', 'propagation', 'throttled', 'contention', 
 function refusalIn(call: Call, output: Output): Failure {
   const readings = (output.Errors ?? []).map((entry) => read(entry));
   const [passing] = PASSING.flatMap((reason) => readings.filter((reading) => reading.reason === reason));
-  // A throttle has no limit of its own, so beside a pool that is full it would hide that for ever.
+  // Throttles are retried without limit, so a throttle beside a lasting error, such as a full pool, needs a limit here.
   const isMixed =
     (passing?.reason === 'throttled' || passing?.reason === 'contention') &&
     readings.some(({ reason }) => reason !== 'throttled' && reason !== 'contention');

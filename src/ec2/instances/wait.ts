@@ -16,7 +16,7 @@ type TargetState = keyof typeof BEFORE;
 
 const waits = new Shared<undefined>();
 
-/** Alone, a wait saves requests and is still under 2 s late. In a crowd it must not miss a round. */
+/** A single wait pauses this long, and still ends under 2 s late. Parallel waits pause less, so that they miss no shared request. */
 const LONE_PAUSE_MS = 1600;
 /** An instance that cannot start usually dies in its first moments. */
 const EARLY_MS = 4000;

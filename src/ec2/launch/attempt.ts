@@ -21,7 +21,7 @@ export function leavingOut(before: LaunchAttempt, { moved = [], skipped = [] }: 
   return { ...before, plan, token: tokenWithout(before.clientToken, leftOut(plan)) };
 }
 
-/** A fresh start without tags that the client has had refused. It is only for a call that nobody can repeat yet. */
+/** Starts without the tags that this client has had refused, under a new token. Only a call with no key or token may do so. */
 export function startingWithout(before: LaunchAttempt, moved: Movable[]): LaunchAttempt {
   const plan = { ...before.plan, moved: [...before.plan.moved, ...moved] };
   const clientToken = tokenNaming(plan.moved);

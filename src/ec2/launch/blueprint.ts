@@ -12,14 +12,14 @@ import { isPlain } from '../../util/plain.js';
 import { isPending, launchedAt } from '../instances/state.js';
 
 /** A request, or the data of a launch template. */
-export type Launch = Partial<RunInstancesCommandInput>;
+export type LaunchSettings = Partial<RunInstancesCommandInput>;
 
 /** All that decides what a launch creates. */
 export interface Blueprint {
   /** The request, laid over its launch template. */
-  launch: Launch;
+  launch: LaunchSettings;
   /** The same, if EC2 also keeps those of the template's settings that a structure of the request leaves out. */
-  merged: Launch;
+  merged: LaunchSettings;
   /** Absent if the AMI is gone, or may not be read. */
   image: Image | undefined;
   /** Likewise for the template, if the request names one. */
@@ -48,7 +48,7 @@ const asLaunched = (device: BlockDeviceMapping): BlockDeviceMapping =>
   device.NoDevice && hasEbs(device) ? { ...device, NoDevice: undefined } : device;
 
 /** A template, less what the request says in another field: its security groups, or its subnet. */
-function lessOverridden(template: Launch, request: Launch): Launch {
+function lessOverridden(template: LaunchSettings, request: LaunchSettings): LaunchSettings {
   const { SecurityGroupIds, SecurityGroups, NetworkInterfaces, SubnetId } = request;
   const primary = NetworkInterfaces?.find((one) => slotOf(one) === slotOf());
   const hasGroups = [SecurityGroupIds, SecurityGroups, primary?.Groups].some((list) => list?.length);
@@ -63,11 +63,14 @@ function lessOverridden(template: Launch, request: Launch): Launch {
 }
 
 /** A request's own fields win over its template's: device by device, interface by interface, and tag by tag. */
-export function overTemplate(request: Launch, given: Launch = {}): Pick<Blueprint, 'launch' | 'merged'> {
+export function overTemplate(
+  request: LaunchSettings,
+  given: LaunchSettings = {},
+): Pick<Blueprint, 'launch' | 'merged'> {
   const template = lessOverridden(given, request);
   const specifications = [...(template.TagSpecifications ?? []), ...(request.TagSpecifications ?? [])];
   const profile = request.IamInstanceProfile;
-  const launch: Launch = {
+  const launch: LaunchSettings = {
     ...template,
     ...request,
     IamInstanceProfile: profile?.Name || profile?.Arn ? profile : template.IamInstanceProfile,
@@ -85,14 +88,14 @@ export function overTemplate(request: Launch, given: Launch = {}): Pick<Blueprin
   };
   const structures = Object.entries(template).flatMap(([key, value]) =>
     isPlain(value) && key !== 'IamInstanceProfile'
-      ? [[key, { ...value, ...(launch[key as keyof Launch] as object) }]]
+      ? [[key, { ...value, ...(launch[key as keyof LaunchSettings] as object) }]]
       : [],
   );
   const NetworkInterfaces = launch.NetworkInterfaces?.map((own) => ({
     ...template.NetworkInterfaces?.find((one) => slotOf(one) === slotOf(own)),
     ...own,
   }));
-  return { launch, merged: { ...launch, ...(Object.fromEntries(structures) as Launch), NetworkInterfaces } };
+  return { launch, merged: { ...launch, ...(Object.fromEntries(structures) as LaunchSettings), NetworkInterfaces } };
 }
 
 /** Every device that the AMI or the request names, as the request leaves it. */
@@ -112,7 +115,7 @@ export const attachedAt = (
 ): InstanceBlockDeviceMapping | undefined =>
   BlockDeviceMappings?.find(({ DeviceName, Ebs }) => Ebs?.VolumeId && deviceKey(DeviceName) === deviceKey(name));
 
-/** Volumes show late, and not together. Without the whole list, only the end of `pending` says that all have. */
+/** An instance's volumes appear one by one. If we do not know which to expect, all are there only once it is no longer `pending`. */
 export function showsAllVolumes(instance: Instance, blueprint: Blueprint): boolean {
   const named = devicesOf(blueprint).every((device) => !isVolume(device) || attachedAt(instance, device.DeviceName));
   if (blueprint.image && !blueprint.templateUnknown) return named;
@@ -151,7 +154,7 @@ const newSlots = ({ launch }: Blueprint): string[] =>
     .filter(({ NetworkInterfaceId }) => !NetworkInterfaceId)
     .map(slotOf);
 
-/** The attached interfaces that the launch created. EC2 lets only those start out deleted on termination. */
+/** The attached interfaces that the launch created. Only those are set to be deleted on termination from the start. */
 export function ownInterfaces(instance: Instance, blueprint: Blueprint): InstanceNetworkInterface[] {
   const given = blueprint.launch.NetworkInterfaces?.map(({ NetworkInterfaceId }) => NetworkInterfaceId) ?? [];
   return (instance.NetworkInterfaces ?? []).filter(({ NetworkInterfaceId, Attachment }) => {

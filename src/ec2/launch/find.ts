@@ -87,7 +87,7 @@ export interface Search {
 export const isOld = (call: Call, ec2: EC2Client, instance: Instance): boolean =>
   instance.LaunchTime ? awsTime(ec2) - launchedAt(instance) >= call.grace.ms : isStubbed(ec2);
 
-/** A launch shows bit by bit, so unless it is known to be whole, it is watched until it is as old as the grace time. */
+/** A launch's instances appear one by one. So unless all are known to be there, this looks until the launch is as old as the grace time. */
 export function findLaunches(call: Call, ec2: EC2Client, search: Search): Promise<FoundLaunch[]> {
   const { tokens, mayBeNew, sizeOf, optional } = search;
   let launches: FoundLaunch[] = [];

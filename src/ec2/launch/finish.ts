@@ -15,7 +15,7 @@ export interface LaunchOutput extends RunInstancesCommandOutput {
   Instances: KnownInstance[];
 }
 
-/** A stub, or a fake that gives little more than an id, says nothing by leaving the profile out. */
+/** Whether EC2 has launched without the profile. A stub, or a fake that gives little more than an id, may just not show it. */
 function lacksProfile({ call, ec2 }: InstanceWait, request: RunInstancesCommandInput, instance: Instance): boolean {
   const isDescribed = !isStubbed(ec2) && Boolean(instance.LaunchTime && instance.Placement);
   // Someone may have removed the profile of an earlier call's instance on purpose.

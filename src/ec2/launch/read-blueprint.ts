@@ -10,7 +10,7 @@ import type { Call } from '../../core/call.js';
 import { allPages, type Found, type Lookup } from '../../core/lookup.js';
 import { NO_TIME, notFoundUpTo } from '../../core/retry.js';
 import type { Failure } from '../../sdk/outcome.js';
-import { type Blueprint, type Launch, overTemplate } from './blueprint.js';
+import { type Blueprint, type LaunchSettings, overTemplate } from './blueprint.js';
 
 function readImage(call: Call, ec2: EC2Client, id: string): Promise<Found<Image>> {
   const lookup: Lookup<Image> = {
@@ -33,10 +33,10 @@ export function readTemplate(
   call: Call,
   ec2: EC2Client,
   { LaunchTemplateId, LaunchTemplateName, Version }: LaunchTemplateSpecification,
-): Promise<Found<Launch>> {
+): Promise<Found<LaunchSettings>> {
   const input = { LaunchTemplateId, LaunchTemplateName, Versions: [Version || '$Default'] };
   const key = JSON.stringify(input);
-  const lookup: Lookup<Launch> = {
+  const lookup: Lookup<LaunchSettings> = {
     operation: 'DescribeLaunchTemplateVersions',
     key,
     size: 1,
@@ -47,7 +47,7 @@ export function readTemplate(
       allPages(
         (next) => send(() => new DescribeLaunchTemplateVersionsCommand({ ...input, ...next })),
         ({ LaunchTemplateVersions }) =>
-          LaunchTemplateVersions?.flatMap((one) => (one.LaunchTemplateData as Launch | undefined) ?? []),
+          LaunchTemplateVersions?.flatMap((one) => (one.LaunchTemplateData as LaunchSettings | undefined) ?? []),
       ),
   };
   return batch(call, ec2, lookup, [key]);
@@ -57,7 +57,7 @@ export function readTemplate(
 export async function readBlueprint(
   call: Call,
   ec2: EC2Client,
-  input: Launch,
+  input: LaunchSettings,
   imageId: string | undefined,
   canDoWithout: (failure: Failure) => boolean,
 ): Promise<Blueprint> {

@@ -30,7 +30,7 @@ type Output = RunInstancesCommandOutput;
 
 const operation = 'RunInstances';
 
-/** The resource types whose tags each client has had refused. Without it, a crowd's launches would take twice as long. */
+/** The resource types whose tags each client has had refused. Without this, each of many launches would take two requests. */
 const refusedBefore = new WeakMap<EC2Client, string[]>();
 
 function templateError({ LaunchTemplate = {} }: Input, cause: unknown): InvalidInputError {
@@ -114,7 +114,7 @@ async function asLaunchedBefore(
   return leavingOut(first, { moved, skipped: types.filter((type) => !known.includes(type)) });
 }
 
-/** Gets the instances launched, once, with as many of their tags as EC2 takes. A `candidate`'s call has looked already. */
+/** Gets the instances launched, once, with as many of their tags as EC2 takes. For a `candidate`, the look for an earlier launch has been made. */
 export async function requestLaunch(
   call: Call,
   ec2: EC2Client,
@@ -158,8 +158,8 @@ export async function requestLaunch(
       const moved = tagging === 'at-launch' ? [] : movable(input, attempt.plan, refusedTypes(failure));
       if (!skipped && moved.length === 0) return failure;
 
-      // Another replica may have accepted the token that is about to be given up. After an unanswered request we must
-      // be able to look. For the sake of an earlier call with the same key we look once, and need no permission to.
+      // The next request goes under a new token, so first check that the old token launched nothing. After an unanswered
+      // request that check must succeed. If only an earlier call can have used the token, we look once and ignore a denial.
       const search = {
         tokens: [attempt.token],
         mayBeNew: mayExist,

@@ -12,14 +12,14 @@ import { InstanceStateError } from '../instances/error.js';
 import { idsOf, isSettled } from '../instances/state.js';
 import type { InstanceWait } from '../instances/wait.js';
 import { templateAsUsed } from '../tagging/pending.js';
-import type { Launch } from './blueprint.js';
+import type { LaunchSettings } from './blueprint.js';
 import { readTemplate } from './read-blueprint.js';
 
 /** The name or ARN of the profile that an instance was launched with, if any. */
 async function wantedProfile(
   call: Call,
   ec2: EC2Client,
-  launch: Launch,
+  launch: LaunchSettings,
   instance: Instance,
 ): Promise<string | undefined> {
   const template = templateAsUsed(launch.LaunchTemplate, instance);
@@ -46,7 +46,7 @@ async function associate(call: Call, ec2: EC2Client, instanceId: string, profile
 }
 
 /** What an instance can have been launched from. Only for a fleet can there be several. */
-type LaunchesOf = (instance: Instance) => Launch[];
+type LaunchesOf = (instance: Instance) => LaunchSettings[];
 
 /** EC2 can accept a launch with a very new profile, and attach none. */
 async function attachProfiles(wait: InstanceWait, launchesOf: LaunchesOf, repeatable: boolean): Promise<void> {
@@ -57,7 +57,7 @@ async function attachProfiles(wait: InstanceWait, launchesOf: LaunchesOf, repeat
   for (const instance of wait.instances().filter(({ IamInstanceProfile }) => !IamInstanceProfile)) {
     const profiles: (string | undefined)[] = [];
     for (const launch of launchesOf(instance)) profiles.push(await wantedProfile(call, ec2, launch, instance));
-    // An instance that may have been launched with no profile lacks none.
+    // If any possible source of the instance names no profile, then having none is no fault.
     if (profiles.every((profile) => profile !== undefined)) wanted.set(instance.InstanceId, profiles);
   }
   if (lacking().length === 0) return;

@@ -16,7 +16,7 @@ import { deviceKey } from './blueprint.js';
 import { partitionOf } from './partition.js';
 
 /** A launch, the data of a launch template, or an override of a fleet. */
-type Launch = Partial<RunInstancesCommandInput> | RequestLaunchTemplateData;
+type LaunchInput = Partial<RunInstancesCommandInput> | RequestLaunchTemplateData;
 
 export interface Surroundings {
   partition: string | undefined;
@@ -38,7 +38,7 @@ export async function readRequest<Input>(
 }
 
 function profileIssues(
-  { Name, Arn }: Launch['IamInstanceProfile'] = {},
+  { Name, Arn }: LaunchInput['IamInstanceProfile'] = {},
   path: string,
   partition?: string,
 ): InputIssue[] {
@@ -87,7 +87,7 @@ export function specificationIssues(
 
 /** What the schema cannot say about a launch. `prefix` is the path to it. */
 export function launchIssues(
-  launch: Launch,
+  launch: LaunchInput,
   prefix: string,
   { partition, allowPlaceholders }: Surroundings,
 ): InputIssue[] {

@@ -29,7 +29,7 @@ export async function addMissingTags(
 
   // A repeat of this call judges by the instances' own tags whether all arrived, so a repair sets those last.
   if (doubt === 'dropped') types.push(...types.splice(0, 1));
-  // Where nothing shows that tags were dropped, sending them again is only a precaution, which must hold up no others.
+  // Tags that may not have been dropped at all go last, so that a denial of them does not stop the others.
   const precautions = doubt === 'unconfirmed' ? repairs : [];
   types.sort((a, b) => Number(precautions.includes(a)) - Number(precautions.includes(b)));
   const pending = pendingFor(request, types, instances, await regionOf(ec2, call.signal));

@@ -44,12 +44,13 @@ export function tagAttached(job: Job, tagger: Tagger, type: keyof typeof FINDERS
     const dead: Instance[] = [];
     for (const instance of instances.filter(({ InstanceId }) => waiting.has(InstanceId))) {
       const [found, all] = FINDERS[type](instance, await blueprintOf(instance));
-      // What an instance that is old at the first look does not show has been detached, not delayed.
+      // If an instance is already old at the first look, a missing resource has been detached, and will not show later.
       const done =
         all || (!looked.has(instance.InstanceId) && !isPending(instance) && isSettled(instance, awsTime(ec2)));
       if (!all && isDead(instance)) dead.push(instance);
-      // Alone, a call tags each volume as it shows. In a crowd it saves requests, and waits for the last.
-      else if (done || isLast || !tagger.inCrowd()) ids.push(...found.filter((id): id is string => !tagged.has(id)));
+      // A single call tags each volume as it shows. Among parallel calls it waits for the last volume, to save requests.
+      else if (done || isLast || !tagger.hasParallelCalls())
+        ids.push(...found.filter((id): id is string => !tagged.has(id)));
       looked.add(instance.InstanceId);
       if (done) waiting.delete(instance.InstanceId);
     }

@@ -14,7 +14,7 @@ export type Step = PendingTags['tags'][number];
 /** CreateTags takes 1,000 ids, and AWS advises fewer. */
 const MOST_IDS = 200;
 
-/** One slow id should not hold up a crowd for longer than this. */
+/** One slow id should not hold up the parallel calls for longer than this. */
 const LONGEST_LAG_MS = 10_000;
 
 /** A lag is the age at which an id was last refused, so the next try comes a little later than that. */
@@ -25,18 +25,18 @@ const lags = new Shared<{ ms: number }>();
 
 export interface Tagger {
   /** Whether other calls on the client are tagging this type of resource too. */
-  inCrowd(): boolean;
+  hasParallelCalls(): boolean;
   /** Tags ids that we first heard of at `seenAt`, and gives the failure that stopped it, if any. */
   tag(ids: string[], seenAt: number, notFoundTime: () => Time): Promise<Failure | undefined>;
 }
 
 /**
  * Carries out one step of tagging. A request that comes before its ids have shown is wasted, and CreateTags has a rate
- * limit. So in a crowd, each call first waits for as long as the others have found that ids take.
+ * limit. So among parallel calls, each first waits for as long as the others' ids have taken to show.
  */
 export function taggerFor(call: Call, ec2: EC2Client, { resourceType, tags }: Step): Tagger {
   const { state: lag, calls } = lags.join(call, ec2, resourceType, () => ({ ms: 0 }));
-  const inCrowd = (): boolean => calls.size > 1;
+  const hasParallelCalls = (): boolean => calls.size > 1;
 
   const tag: Tagger['tag'] = async (ids, seenAt, notFoundTime) => {
     // The time can shrink during the wait, once another instance of the launch has been tagged.
@@ -56,7 +56,7 @@ export function taggerFor(call: Call, ec2: EC2Client, { resourceType, tags }: St
     };
     for (const Resources of chunks(ids, MOST_IDS)) {
       const earlyMs = seenAt + lag.ms - now();
-      if (inCrowd() && earlyMs > 0) await sleep(call.signal, earlyMs + MARGIN_MS);
+      if (hasParallelCalls() && earlyMs > 0) await sleep(call.signal, earlyMs + MARGIN_MS);
       const command = (): CreateTagsCommand => new CreateTagsCommand({ Resources, Tags: tags });
       const outcome = await request(call, ec2, 'CreateTags', command, policy);
       if (outcome.type !== 'answered') return outcome;
@@ -69,5 +69,5 @@ export function taggerFor(call: Call, ec2: EC2Client, { resourceType, tags }: St
     }
     return undefined;
   };
-  return { inCrowd, tag };
+  return { hasParallelCalls, tag };
 }

@@ -29,7 +29,7 @@ export function startJob(given: Omit<Job, 'launchedAt' | 'blueprintOf'>): Job {
   const { call, ec2, pending } = given;
   const needsImage = pending.tags.some(({ resourceType }) => resourceType === 'volume');
   let blueprint: Blueprint | undefined;
-  // The AMI and the template only sharpen the search, so tagging goes on where they are gone or may not be read.
+  // The AMI and the template only help to tell which volumes are the launch's, so tagging goes on where they are gone or may not be read.
   const canDoWithout = ({ unsent }: Failure): boolean => !unsent;
   const blueprintOf = async ({ ImageId }: Instance): Promise<Blueprint> =>
     (blueprint ??= await readBlueprint(call, ec2, pending.launch, needsImage ? ImageId : undefined, canDoWithout));
