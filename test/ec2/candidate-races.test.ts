@@ -90,6 +90,12 @@ describe('of two launches', () => {
   });
 });
 
+test('a repeat gives its launch as the later of its two looks showed it', async () => {
+  const { ec2 } = world({ idDelayMs: 0, volumeDelayMs: 0, bootMs: 1000 });
+  await success(runInstances(ec2, inSubnets(ec2)[0].input, keyed));
+  expect((await success(launchFirstAvailable(inSubnets(ec2), keyed))).Instances[0].State?.Name).toBe('running');
+});
+
 describe('a launch that is terminated', () => {
   test('between the two looks of a repeat has died', async () => {
     const { ec2 } = world({ idDelayMs: 0 });

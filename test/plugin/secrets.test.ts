@@ -64,6 +64,15 @@ test.each([
   }
 });
 
+test("a launch that takes a parallel launch's refusal does not show that one's user data", async () => {
+  const { aws, ec2, events, onEvent } = world();
+  const input = { ...plain, IamInstanceProfile: { Name: 'web' }, UserData: btoa('hunter2') };
+  aws.inject({ effect: refusal('InvalidParameterValue', `${PROFILE_MESSAGE} (${input.UserData})`), times: Infinity });
+  await failure(Promise.any([1, 2].map(() => runInstances(ec2, input, { timeoutMs: 3000, onEvent }))));
+  expect(events.length).toBeGreaterThan(1);
+  expect(JSON.stringify(events)).not.toContain(input.UserData);
+});
+
 test("an AppSync key's id is a secret", async () => {
   const aws = services();
   const key = { apiId: 'abc123', id: 'da2-hunter2hunter2hunter2hunte' };

@@ -89,7 +89,18 @@ describe("behind someone else's change", () => {
     expect(await aws.retries(...(refused as Parameters<typeof aws.retries>))).toBe(false);
   });
 
-  test('nor is a write of long ago', async () => {
+  test("a teardown under expect: ['in-use'] waits for a group that another process has shrunk", async () => {
+    const aws = services({ expect: ['in-use'] });
+    expect(
+      await aws.retries(
+        'AutoScaling.DeleteAutoScalingGroup',
+        { AutoScalingGroupName: 'web' },
+        row('delete-asg-activity'),
+      ),
+    ).toBe(true);
+  });
+
+  test('a write of long ago is no reason to wait', async () => {
     const aws = services();
     await aws.write('Lambda.UpdateFunctionCode', { FunctionName });
     await vi.advanceTimersByTimeAsync(170_000);

@@ -154,3 +154,13 @@ describe('once its endpoint has answered', () => {
     expect([error.$metadata.httpStatusCode, handle.mock.calls.length]).toEqual([403, 2]);
   });
 });
+
+test('a wait outlasts a 4xx that the SDK marks as retryable', async () => {
+  const retryable = Object.assign(new Error(), {
+    name: 'Conflict',
+    $retryable: {},
+    $metadata: { httpStatusCode: 409 },
+  });
+  let looks = 0;
+  expect(await success(waitFor(() => ++looks > 20 || Promise.reject(retryable)))).toBe(true);
+});
