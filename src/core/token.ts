@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { Call } from './call.js';
 
-/** A stored format: any change here would make a repeated call launch twice. See docs/architecture.md. */
+/** A stored format: any change here would make a repeated call launch twice. See docs/formats.md. */
 export const deriveToken = (...parts: string[]): string =>
   createHash('sha256')
     .update(JSON.stringify(['aws-settle', 1, ...parts]))

@@ -23,7 +23,7 @@ async function onAws(imageId: string) {
   say(`In ${await aws.ec2.config.region()}, this will create and then delete, all named ${aws.prefix}:
 - t3.micro or t4g.micro instances of ${imageId} in the default VPC, at most ${MOST_INSTANCES} at a time, and instant fleets of one;
 - about ten roles that allow nothing, with their profiles and policies;
-- security groups, a key pair, launch templates, and Auto Scaling groups with no instances.
+- security groups, a key pair, launch templates, and Auto Scaling groups with no instances, some of which it refreshes.
 It should take about ten minutes and cost a few cents. AWS may add its service-linked roles for fleets and for Auto
 Scaling, which stay. Ctrl-C stops it, and it still cleans up.
 Type yes to go on.`);

@@ -1,4 +1,4 @@
-// The one format of a decision row. docs/architecture.md describes it.
+// The one format of a decision row. docs/contributing.md describes it.
 import { readdirSync, readFileSync } from 'node:fs';
 import type { SettlePluginOptions } from 'aws-settle/plugin';
 

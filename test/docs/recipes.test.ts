@@ -1,32 +1,27 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { CreateSecurityGroupCommand, EC2Client, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
+import {
+  CreateLaunchTemplateVersionCommand,
+  CreateSecurityGroupCommand,
+  DescribeLaunchTemplateVersionsCommand,
+  EC2Client,
+  TerminateInstancesCommand,
+} from '@aws-sdk/client-ec2';
 import { ElasticLoadBalancingV2Client } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SSMClient } from '@aws-sdk/client-ssm';
-import { createAutoScalingGroup, getSettlePlugin, runInstances } from 'aws-settle';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { createAutoScalingGroup, createLaunchTemplate, getSettlePlugin, runInstances } from 'aws-settle';
+import { expect, test } from 'vitest';
 import { group, groupWorld } from '../support/groups.js';
 import { reply } from '../support/proxy.js';
 import { jsonError, SELF_CONTAINED } from '../support/services.js';
+import { runSnippet } from '../support/snippets.js';
 import { plain, success, useVirtualTime, world } from '../support/world.js';
 
 useVirtualTime();
 
-const sections = readFileSync('docs/recipes.md', 'utf8').split('\n## ').slice(1);
-
-/** Runs the code under a heading with these variables, and with one plugin on the client. It gives what was printed. */
-async function run(heading: string, client: { middlewareStack }, variables: object) {
-  const [, code] = /^```ts\n([^]*?)^```/m.exec(sections.find((text) => text.startsWith(heading))!)!;
-  const file = resolve(`.cache/recipes/${heading.replaceAll(' ', '-')}.ts`);
-  mkdirSync('.cache/recipes', { recursive: true });
-  writeFileSync(file, code);
+/** Runs a recipe with these variables, and with one plugin on the client. It gives what was printed. */
+function run(heading: string, client: { middlewareStack }, variables: object) {
   client.middlewareStack.use(getSettlePlugin());
-  for (const [name, value] of Object.entries(variables)) vi.stubGlobal(name, value);
-  const log = vi.spyOn(console, 'log').mockImplementation(() => {});
-  onTestFinished(() => (log.mockRestore(), void vi.unstubAllGlobals()));
-  await success(import(file));
-  return log.mock.calls.join('\n');
+  return runSnippet('recipes', heading, variables);
 }
 
 /** A stage that starts when it is first asked about, and says whether it has lasted its time. */
@@ -52,7 +47,7 @@ test('deploy and invoke a function', async () => {
     }),
   );
   const variables = { lambda, FunctionName: 'f', Role: 'arn:aws:iam::111122223333:role/f', ZipFile: Buffer.from('z') };
-  expect(await run('Deploy and invoke a function', lambda, variables)).toBe('"hello"');
+  expect(await run('Deploy and invoke a Lambda function', lambda, variables)).toBe('"hello"');
 });
 
 test('make an image and launch from it', async () => {
@@ -129,4 +124,28 @@ test('wait until a group serves traffic', async () => {
   await run('Wait until a group serves traffic', balancer, { autoScaling, balancer });
   expect(isHealthy()).toBe(true);
   expect([...asked]).toEqual(aws.instances().map(({ InstanceId }) => InstanceId));
+});
+
+test("make a template version with a new image, which keeps the data volume's snapshot", async () => {
+  const { ec2 } = world({ images: { 'ami-0123456789abcdef0': [{ DeviceName: '/dev/xvda', Ebs: {} }] } });
+  const [root, data] = ['/dev/xvda', '/dev/sdf'].map((DeviceName) => ({
+    DeviceName,
+    Ebs: { VolumeSize: 30, SnapshotId: 'snap-1' },
+  }));
+  const template = {
+    LaunchTemplateName: 'web',
+    LaunchTemplateData: { KeyName: 'ops', BlockDeviceMappings: [root, data] },
+  };
+  await success(createLaunchTemplate(ec2, template));
+  for (let i = 0; i < 2; i++) await success(ec2.send(new CreateLaunchTemplateVersionCommand(template)));
+
+  expect(await run('Make a template version', ec2, { ec2 })).toBe('4');
+  const { LaunchTemplateVersions } = await success(
+    ec2.send(new DescribeLaunchTemplateVersionsCommand({ LaunchTemplateName: 'web', Versions: ['4'] })),
+  );
+  expect(LaunchTemplateVersions![0].LaunchTemplateData).toEqual({
+    ImageId: 'ami-0123456789abcdef0',
+    KeyName: 'ops',
+    BlockDeviceMappings: [{ ...root, Ebs: { VolumeSize: 30 } }, data],
+  });
 });

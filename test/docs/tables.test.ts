@@ -1,4 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import * as settle from 'aws-settle';
+import * as testing from 'aws-settle/testing';
 import { expect, test } from 'vitest';
 import { AROUND_A_LAUNCH } from '../../src/plugin/launch-calls.js';
 import { LISTED_RULES, type ListedRule } from '../../src/rules/listed.js';
@@ -27,7 +29,7 @@ test("the plugin's page lists each client that has a rule, under that rule's tim
     [...new Set(LISTED_RULES.filter(holds).map(({ service }) => service))]
       .sort((a, b) => a.localeCompare(b))
       .join(', ');
-  expect(tableIn('docs/plugin.md', 'Refusal', 'Clients', 'For')?.map(([, clients]) => clients)).toEqual([
+  expect(tableIn('docs/plugin-rules.md', 'Refusal', 'Clients', 'For')?.map(([, clients]) => clients)).toEqual([
     clientsWith(({ wait }) => wait === 'short'),
     clientsWith(({ wait }) => wait === 'long'),
     clientsWith(({ wait }) => wait === 'after'),
@@ -50,4 +52,17 @@ test("the simulator's page lists its actions, under their service", () => {
     Object.keys(actions).map((action) => `${name} ${action}`),
   );
   expect(listed?.sort()).toEqual(known.sort());
+});
+
+test('each export has a heading, and each function a signature and an example under it', () => {
+  const sections = readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .flatMap((name) => readFileSync(`docs/${name}`, 'utf8').split(/^#+ /m));
+  const isDocumented = (name: string) =>
+    sections.some(
+      (text) =>
+        text.startsWith(`${name}\n`) &&
+        (/^[A-Z]/.test(name) || (text.includes(`\`\`\`text\n${name}(`) && text.includes('```ts'))),
+    );
+  expect(Object.keys({ ...settle, ...testing }).filter((name) => !isDocumented(name))).toEqual([]);
 });

@@ -66,7 +66,7 @@ export async function requestFleet(call: Call, ec2: EC2Client, input: CreateFlee
   const pacer = pacerFor(call, ec2, operation);
 
   const sendOnce = async ({ step }: FleetAttempt): Promise<Outcome<Output>> => {
-    // A stored format: see docs/architecture.md.
+    // A stored format: see docs/formats.md.
     const ClientToken = step === 0 ? clientToken : deriveToken(clientToken, 'fleet', String(step));
     const sentAt = now();
     const outcome = await send(call.signal, ec2, new CreateFleetCommand({ ...input, ClientToken }));
