@@ -48,7 +48,7 @@ test.each(pages)('the links in %s lead somewhere, and the README leads to it', (
         headings?.map((text) =>
           text
             .toLowerCase()
-            .replace(/[^\w ]/g, '')
+            .replace(/[^\w -]/g, '')
             .replaceAll(' ', '-'),
         ),
       ).toContain(anchor);
