@@ -7,16 +7,14 @@ import type { Actions, World } from './world.js';
 const LEAST_IOPS: Record<string, number> = { gp3: 3000, gp3a: 1000 };
 
 export function addVolume(world: World, ebs: EC2.EbsBlockDevice, tags: EC2.Tag[], at: number): string {
-  const { VolumeSize: Size = 8, VolumeType = 'gp2', SnapshotId = '', Encrypted = false, KmsKeyId } = ebs;
+  const { VolumeSize: Size = 8, VolumeType = 'gp2', SnapshotId = '', Encrypted = false } = ebs;
   const VolumeId = world.addResource('vol', tags, at);
   // EC2 raises a volume's figures to its type's floor.
   const isGp3 = /^gp(?!2)/.test(VolumeType);
   const provisioned = /^(io|gp)/.test(VolumeType) ? Math.max(ebs.Iops ?? 3000, LEAST_IOPS[VolumeType] ?? 0) : undefined;
   const Iops = VolumeType === 'gp2' ? Math.max(100, 3 * Size) : provisioned;
   const Throughput = isGp3 ? Math.max(ebs.Throughput ?? 0, 125) : undefined;
-  const { VolumeInitializationRate, MultiAvailabilityZoneConfiguration } = ebs;
-  const settings = { SnapshotId, Encrypted, KmsKeyId, VolumeInitializationRate, MultiAvailabilityZoneConfiguration };
-  world.volumes.set(VolumeId, { VolumeId, Size, VolumeType, Iops, Throughput, ...settings });
+  world.volumes.set(VolumeId, { ...ebs, VolumeId, Size, VolumeType, Iops, Throughput, SnapshotId, Encrypted });
   return VolumeId;
 }
 
